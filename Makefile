@@ -1,0 +1,42 @@
+PYTHON ?= python3
+# `make demo ENV=cuda` installs JAX's GPU build.
+ENV ?= cpu
+BIN := .venv/bin
+READY := .venv/ready-$(ENV)
+EXTRAS := $(if $(filter cuda,$(ENV)),dev$(shell echo ,)cuda,dev)
+
+.PHONY: install demo test test-slow test-kills lint bench bench-memory
+
+install: $(READY)
+
+$(READY): pyproject.toml envs/$(ENV).lock.txt
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("widthwise needs Python 3.11 or later; name one, as in: make PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint envs/$(ENV).lock.txt --editable '.[$(EXTRAS)]'
+	touch $@
+
+demo: $(READY)
+	$(BIN)/snakemake --cores all --config preset=quick
+	@echo "Figures are in results/quick/figures, and tables in results/quick/tables."
+
+test: $(READY)
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup
+
+test-slow: $(READY)
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup -m slow --ignore tests/test_kills.py
+
+test-kills: $(READY)
+	$(BIN)/pytest -m 'slow or not slow' -v -s tests/test_kills.py
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/snakefmt --check Snakefile workflow
+	$(BIN)/mypy
+	$(BIN)/snakemake --lint
+
+bench: $(READY)
+	$(BIN)/python -m benchmarks.nuts_job
+
+bench-memory: $(READY)
+	$(BIN)/python -m benchmarks.memory

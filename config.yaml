@@ -1,0 +1,57 @@
+# The full factorial of Yao et al. (2022): 12 generators x 200 datasets x 2 activations x 4 priors
+# x 8 widths = 153,600 fits. A preset, a --configfile and --config override it, in that order.
+# A list or `generators` is replaced whole; the other sections are merged key by key.
+
+# --- What is fitted. Adding a value samples only the new fits. ---
+
+seed: 0
+datasets: 200 # for each generator
+
+generators:
+  rbf: [0.5, 1, 1.5, 2] # lengthscales, at unit variance
+  arcsin: [0.5, 1, 1.5, 2] # variances; the limit of erf networks
+  arccos: [0.5, 1, 1.5, 2] # variances; the limit of ReLU networks
+
+data:
+  train_points: 20 # uniform on [-3, -1] and [1, 3]; x = 0 is added
+  test_points: 100 # uniform on [-3, 3]
+  grid_points: 200 # evenly spaced on [-3, 3]
+  noise_sd: 0.1 # of the data, and of every model's likelihood
+
+activations: [erf, relu]
+weight_variances: [0.5, 1, 1.5, 2]
+# `tied` sets each bias variance to its weight variance. A list is crossed with the weight
+# variances, those of the arcsin and arccos generators too.
+bias_variances: tied
+widths: [2, 3, 5, 10, 20, 50, 100, 200]
+
+# --- How it is sampled. Changing a setting makes new fits and keeps the old. ---
+
+samplers: [nuts]
+
+nuts:
+  chains: 4
+  warmup: 10000
+  draws: 40000 # a chain, before thinning
+  thin: 5
+  target_accept: 0.8
+  max_tree_depth: 10
+
+# Draws stored and scored for a fit, over all its chains: a number, `all`, or a mapping from the
+# smallest width that a number applies to, as in {1: 1000, 21: 150}. Diagnostics see every thinned draw.
+keep_draws: 1000
+
+# --- Where it runs. Changing these samples nothing. ---
+
+results: results # point this at scratch space on a cluster
+name: null # the run's folder in results; by default the preset's name, or `paper`
+device: gpu # gpu, cpu, or auto for a GPU where a job finds one
+block_size: auto # fits a job
+checkpoint_seconds: 300
+
+slurm: # null leaves the choice to the cluster
+  account: null
+  partition: null
+  gpu_partition: null # for jobs that ask for a GPU; by default `partition`
+  gpu_type: null # as in sbatch --gpus=TYPE:1
+  max_minutes: 240 # no job asks for longer; one that needs more checkpoints and requeues itself

@@ -1,0 +1,3 @@
+from widthwise.cli.main import main
+
+main()

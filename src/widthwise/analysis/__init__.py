@@ -1,0 +1,1 @@
+"""From posteriors to scores, and from scores to curves."""

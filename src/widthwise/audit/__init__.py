@@ -1,0 +1,1 @@
+"""From a figure back to the files and settings that made it."""

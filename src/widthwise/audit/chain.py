@@ -1,0 +1,200 @@
+"""Following a figure's record down to the config, re-hashing every file on the way."""
+
+import io
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from widthwise.errors import WidthwiseError
+from widthwise.store import images
+from widthwise.store.datasets import DatasetFile
+from widthwise.store.files import MISSING, DamagedFile, read_bytes, read_json, sha256_of
+from widthwise.store.layout import RunPaths
+from widthwise.store.posteriors import PosteriorFile
+from widthwise.store.records import all_records
+
+OK, SUPERSEDED, ALTERED = "ok", "superseded", "altered"
+
+
+@dataclass
+class Link:
+    kind: str
+    path: str  # in the results folder; the figure's own is as the user gave it
+    sha256: str | None
+    status: str = OK  # or superseded, altered, missing
+    details: dict[str, Any] = field(default_factory=dict)
+    inputs: list["Link"] = field(default_factory=list)
+
+    def walk(self) -> Iterator["Link"]:
+        yield self
+        for link in self.inputs:
+            yield from link.walk()
+
+
+@dataclass
+class Chain:
+    figure: Link
+    results: Path
+
+    def links(self, kind: str | None = None) -> list[Link]:
+        """Each file once, though many blocks share a dataset file."""
+        unique = {(link.path, link.status): link for link in self.figure.walk() if kind in (None, link.kind)}
+        return list(unique.values())
+
+    @property
+    def verdict(self) -> str:
+        statuses = {link.status for link in self.links()}
+        return (
+            "broken"
+            if statuses & {ALTERED, MISSING}
+            else SUPERSEDED
+            if SUPERSEDED in statuses
+            else "verified"
+        )
+
+    def read_csv(self, link: Link) -> pd.DataFrame:
+        return pd.read_csv(io.BytesIO(read_bytes(self.results / link.path)), float_precision="round_trip")
+
+
+def trace(figure: Path, results: Path | None = None, tick: Callable[[], object] = lambda: None) -> Chain:
+    """`tick` is called once a block, for a progress bar."""
+    if not figure.is_file():
+        raise WidthwiseError(f"{figure} is not a file; give a figure's PDF or PNG")
+    root = Link("figure", str(figure), sha256_of(figure))
+    try:
+        root.details = record = images.read_record(figure)
+    except DamagedFile:
+        root.status = ALTERED
+        return Chain(root, Path())
+    tracer = _Tracer(results or _find_results(figure, record), record, tick)
+    root.inputs = [tracer.output("numbers", record["numbers"], record), tracer.tables(record["tables"])]
+    return Chain(root, tracer.results)
+
+
+def _find_results(figure: Path, record: dict[str, Any]) -> Path:
+    candidates = [*figure.resolve().parents, Path(record["results"]), Path("results")]
+    for marker in (record["tables"]["path"], record["numbers"]["path"]):
+        for folder in candidates:
+            if (folder / marker).exists():
+                return folder
+    raise WidthwiseError(
+        f"{record['tables']['path']}, which {figure} was made from, is missing from {record['results']} "
+        "and from every folder above the figure; name the results folder with --results"
+    )
+
+
+class _Tracer:
+    def __init__(self, results: Path, figure_record: dict[str, Any], tick: Callable[[], object]) -> None:
+        self.results, self._tick = results, tick
+        self._run = RunPaths((results / figure_record["tables"]["path"]).parents[1])
+        self._dataset_files: dict[str, Any] = {}
+
+    def output(self, kind: str, named: dict[str, str], maker: dict[str, Any]) -> Link:
+        """A CSV file. It has no checksum inside, so a later run's record must vouch for any change."""
+        link = Link(kind, named["path"], named["sha256"])
+        try:
+            found = sha256_of(self.results / link.path)
+        except DamagedFile:
+            link.status = MISSING
+            return link
+        if found != link.sha256:
+            later = (r for r in all_records(self._run) if r.get("outputs", {}).get(link.path) == found)
+            times = [r["provenance"]["finished"] for r in later]
+            link.status = SUPERSEDED if max(times, default="") > maker["provenance"]["finished"] else ALTERED
+        return link
+
+    def tables(self, named: dict[str, str]) -> Link:
+        link, record = self._json("record", named)
+        if record:
+            link.details = {key: record[key] for key in ("fits", "planned_fits", "provenance")}
+            config_link, config = self._json("config", record["config"])
+            config_link.details = config["config"] if config else {}
+            tables = [
+                self.output("table", {"path": p, "sha256": h}, record) for p, h in record["outputs"].items()
+            ]
+            link.inputs = [*tables, *map(self._scores, record["scores"]), config_link]
+        return link
+
+    def _json(self, kind: str, named: dict[str, str]) -> tuple[Link, Any]:
+        link = Link(kind, named["path"], named["sha256"])
+        try:
+            content, found = read_json(self.results / link.path)
+        except DamagedFile as damage:
+            link.status = _status_of(damage)
+            return link, None
+        if found != link.sha256:
+            # Records are named by their hash, so no run replaces one. Scores name the block that they are of.
+            same_block = kind == "scores" and "posterior" in content and _same_block(link.path, content)
+            link.status = SUPERSEDED if same_block else ALTERED
+            return link, content if same_block else None
+        return link, content
+
+    def _scores(self, named: dict[str, str]) -> Link:
+        self._tick()
+        link, scores = self._json("scores", named)
+        if scores:
+            link.details = {"provenance": scores["provenance"]}
+            link.inputs = [
+                self._posteriors(scores["posterior"], scores),
+                *map(self._datasets, scores["datasets"]),
+            ]
+        return link
+
+    def _posteriors(self, named: dict[str, str], scores: dict[str, Any]) -> Link:
+        link = Link("posteriors", named["path"], named["sha256"])
+        try:
+            with PosteriorFile(self.results / link.path) as stored:
+                seeds = {number: stored.problem(number).seed for number in stored.datasets}
+                link.details = {"settings": stored.settings, "seeds": seeds, **stored.provenance}
+                if stored.sha256 != link.sha256:
+                    in_place = stored.cell.name == Path(link.path).parent.name
+                    later = stored.provenance["attempts"][-1]["finished"] > scores["provenance"]["started"]
+                    link.status = SUPERSEDED if in_place and later else ALTERED
+                else:
+                    link.inputs = [self._datasets(source, stored) for source in stored.inputs]
+        except DamagedFile as damage:
+            link.status = _status_of(damage)
+        return link
+
+    def _datasets(self, named: dict[str, str], sampled: PosteriorFile | None = None) -> Link:
+        link = Link("datasets", named["path"], named["sha256"])
+        if link.path not in self._dataset_files:
+            self._dataset_files[link.path] = self._read_datasets(link.path)
+        found = self._dataset_files[link.path]
+        if isinstance(found, DamagedFile):
+            link.status = _status_of(found)
+            return link
+        sha256, link.details, targets = found
+        if sha256 != link.sha256:
+            # A lost file that was drawn again has new times inside, but may hold the very same numbers.
+            shared = [number for number in sampled.datasets if number in targets] if sampled else []
+            if sampled and shared and all(np.array_equal(sampled.problem(n).y, targets[n]) for n in shared):
+                link.sha256 = sha256
+            else:
+                link.status = SUPERSEDED if link.details["source"] == Path(link.path).parent.name else ALTERED
+        return link
+
+    def _read_datasets(self, path: str) -> Any:
+        try:
+            with DatasetFile(self.results / path) as stored:
+                details = {
+                    "source": stored.source.name,
+                    "settings": stored.settings,
+                    "provenance": stored.provenance,
+                }
+                return stored.sha256, details, {number: d.y_train for number, d in stored.datasets().items()}
+        except DamagedFile as damage:
+            return damage
+
+
+def _status_of(damage: DamagedFile) -> str:
+    return MISSING if damage.problem == MISSING else ALTERED
+
+
+def _same_block(path: str, scores: dict[str, Any]) -> bool:
+    own, scored = Path(path), Path(scores["posterior"]["path"])
+    return own.parent.name == scored.parent.name and own.name.startswith(f"{scored.stem}.")

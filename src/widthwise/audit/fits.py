@@ -1,0 +1,78 @@
+"""The fits behind a figure: listing those of one point, and sampling one again."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from widthwise.analysis.curves import CELL_COLUMNS
+from widthwise.audit.chain import Chain
+from widthwise.errors import WidthwiseError, suggest
+from widthwise.samplers.interface import Fit
+from widthwise.samplers.start import start_run
+from widthwise.store.posteriors import PosteriorFile
+
+# The largest of 50 comparisons, a mean and an sd at each probe, passes 4 by chance about once in 300.
+MAX_STANDARD_ERRORS = 4.0
+
+
+def _all_fits(chain: Chain) -> pd.DataFrame:
+    fits = chain.read_csv(next(link for link in chain.links("table") if link.path.endswith("/fits.csv")))
+    cells = fits["posterior"].str.split("/").str[-2]
+    return fits.assign(fit=cells + "/" + fits["dataset"].astype(str))
+
+
+def fits_behind(chain: Chain, point: str) -> pd.DataFrame:
+    """`point` is a number in the figure's `point` column, or conditions such as "width=10,activation=erf"."""
+    (link,) = chain.links("numbers")
+    numbers = chain.read_csv(link)
+    for condition in point.split(","):
+        column, _, value = (part.strip() for part in condition.rpartition("="))
+        if (column := column or "point") not in numbers:
+            raise WidthwiseError(f"{link.path} has no column {column!r}; {suggest(column, numbers)}")
+        same_number = numbers[column] == pd.to_numeric(value, errors="coerce")
+        numbers = numbers[same_number | (numbers[column].astype(str) == value)]
+    keys = [column for column in CELL_COLUMNS if column in numbers]
+    if len(numbers) != 1:
+        differing = [column for column in keys if numbers[column].nunique() > 1]
+        remedy = f"add a condition on {' or '.join(differing)}" if differing else f"see {link.path}"
+        raise WidthwiseError(f"--point {point} matches {len(numbers)} points; {remedy}")
+    return _all_fits(chain).merge(numbers[keys], on=keys)
+
+
+@dataclass(frozen=True)
+class Resampling:
+    fit: str
+    identical: bool
+    standard_errors: float  # the largest difference in a probe's mean or sd
+    agrees: bool
+    stored_converged: bool
+    new_converged: bool
+    device: str
+
+
+def resample(chain: Chain, fit_name: str, device: str = "auto") -> Resampling:
+    """Samples the fit alone, from its stored data, seed and settings, and writes nothing."""
+    fits = _all_fits(chain)
+    rows = fits[fits["fit"] == fit_name]
+    if rows.empty:
+        raise WidthwiseError(f"{fit_name!r} is no fit of this figure's run; --point lists their names")
+    dataset = int(rows["dataset"].iloc[0])
+    with PosteriorFile(chain.results / Path(rows["posterior"].iloc[0])) as stored:
+        cell, problem, old = stored.cell, stored.problem(dataset), stored.fit(dataset)
+    run, hardware = start_run(cell.network, [problem], cell.settings, cell.keep, device)
+    while run.progress < 1:
+        run.advance(1)
+    (new,) = run.fits()
+    identical = np.array_equal(old.weights, new.weights, equal_nan=True)
+    distance = 0.0 if identical else standard_errors_apart(old, new)
+    agrees = distance <= MAX_STANDARD_ERRORS
+    return Resampling(fit_name, identical, distance, agrees, old.converged, new.converged, hardware)
+
+
+def standard_errors_apart(first: Fit, second: Fit) -> float:
+    """The sd is given the mean's standard error, which allows for tails heavier than a Gaussian's."""
+    a, b = first.diagnostics, second.diagnostics
+    error = np.sqrt(a.sd**2 / a.ess + b.sd**2 / b.ess)
+    return float(np.max(np.maximum(np.abs(a.mean - b.mean), np.abs(a.sd - b.sd)) / error))

@@ -1,0 +1,177 @@
+"""`widthwise plan`, `status` and `partial`, which read the config as Snakemake does."""
+
+import json
+import sys
+from collections import defaultdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import yaml
+from typer import Exit, Option
+
+from widthwise.errors import WidthwiseError
+from widthwise.store.layout import Store
+from widthwise.sweep.blocks import Block, expects_gpu
+from widthwise.sweep.loading import load_config, read_layer
+from widthwise.sweep.schema import Config
+
+if TYPE_CHECKING:
+    from widthwise.monitor.status import Status
+
+Preset = Annotated[str | None, Option(help="A file in workflow/presets. Default: config.yaml alone.")]
+ConfigFiles = Annotated[list[Path] | None, Option(help="Your own overrides, as given to Snakemake.")]
+Overrides = Annotated[list[str] | None, Option(metavar="KEY=VALUE", help="One override; repeat for more.")]
+_LISTED = 10
+
+
+def _load(preset: str | None, files: list[Path] | None, overrides: list[str] | None) -> tuple[Config, Store]:
+    values = {"preset": preset} if preset else {}
+    for override in overrides or []:
+        key, equals, text = override.partition("=")
+        try:
+            values[key] = yaml.safe_load(text)
+        except yaml.YAMLError:
+            equals = ""
+        if not equals:
+            raise WidthwiseError(f"--config is {override!r}; write KEY=VALUE, as in --config widths=[2,10]")
+    config = load_config(Path(), [*map(read_layer, files or []), ("--config", values)])
+    return config, Store(Path(config.results).expanduser())
+
+
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:,.1f} h"
+
+
+def _fits(blocks: list[Block]) -> int:
+    return sum(len(block.datasets) for block in blocks)
+
+
+def plan(
+    preset: Preset = None,
+    configfile: ConfigFiles = None,
+    config: Overrides = None,
+    trial: Annotated[bool, Option(help="Time a short trial, to estimate the run.")] = True,
+) -> None:
+    """Count a sweep's fits, jobs and disk, and estimate its time."""
+    settings, store = _load(preset, configfile, config)
+    from widthwise.monitor.plan import Plan, estimate
+    from widthwise.samplers.device import start_jax
+
+    planned = Plan.of(settings, store)
+    print(f"Run   {settings.name}, in {store.results}")
+    for sampler in dict.fromkeys(block.cell.sampler for block in planned.blocks):
+        blocks = [block for block in planned.blocks if block.cell.sampler == sampler]
+        sizes = sorted({len(block.span.datasets) for block in blocks})
+        size = f"{sizes[0]}" if len(sizes) == 1 else f"{sizes[0]} to {sizes[-1]}"
+        print(f"Fits  {_fits(blocks):,} with {sampler}, in {len(blocks):,} blocks of {size}")
+    print(f"Jobs  {len(planned.left):,} to sample {_fits(planned.left):,} new fits, and as many to score")
+    size_on_disk = planned.disk_bytes
+    print(
+        f"Disk  {size_on_disk / 1e9:.1f} GB" if size_on_disk > 1e9 else f"Disk  {size_on_disk / 1e6:.1f} MB",
+        flush=True,
+    )
+    if not (trial and planned.left):
+        return
+    found = start_jax("auto" if expects_gpu(settings) else "cpu", threads=1).platform
+    times = estimate(
+        planned.left, "cpu" if found == "cpu" else "gpu", lambda line: print(line, file=sys.stderr)
+    )
+    print(
+        f"Time  {duration(times.sampling_seconds + times.scoring_seconds)} of jobs in all: "
+        f"{duration(times.sampling_seconds)} sampling and {duration(times.scoring_seconds)} scoring "
+        f"({times.hardware}). Divide by the jobs that you run at once."
+    )
+    if settings.device == "gpu" and found == "cpu":
+        print("      That is on single CPU cores, as no GPU is here. Run plan on a GPU node for its time.")
+
+
+def status(
+    preset: Preset = None,
+    configfile: ConfigFiles = None,
+    config: Overrides = None,
+    verify: Annotated[
+        bool, Option("--verify", help="Re-hash the store, and set damaged files aside.")
+    ] = False,
+    as_json: Annotated[bool, Option("--json", help="Print everything, for a program.")] = False,
+) -> None:
+    """Show done, running, failed and unconverged fits, and the time left."""
+    settings, store = _load(preset, configfile, config)
+    from widthwise.monitor.status import read_status
+
+    damaged, verdict = [], None
+    if verify:
+        from tqdm import tqdm
+
+        from widthwise.monitor.verify import stored_files, verify_files
+
+        files = stored_files(store)
+        damaged = list(
+            verify_files(store, tqdm(files, desc="hashing", unit="file", leave=False, disable=None))
+        )
+        verdict = f"Re-hashed {len(files):,} files: {len(damaged) or 'none'} damaged or missing."
+    found = read_status(settings, store)
+    if as_json:
+        print(json.dumps(vars(found) | ({"damaged": damaged} if verify else {}), indent=1))
+    else:
+        print(
+            "\n".join(
+                [*damaged, *filter(None, [verdict]), f"{settings.name}: {found.total:,} fits", *_lines(found)]
+            )
+        )
+    if damaged:
+        raise Exit(1)
+
+
+def _lines(found: "Status") -> list[str]:
+    widths = ", ".join(
+        f"{count:,} at width {width}" for width, count in sorted(found.unconverged_by_width.items())
+    )
+    lines = [
+        f"  done         {found.done:>9,}",
+        f"   unconverged {found.unconverged:>9,}" + (f"  ({widths})" if widths else ""),
+        f"  failed       {found.failed:>9,}",
+        f"  running      {found.running:>9,}",
+        f"  waiting      {found.waiting:>9,}",
+    ]
+    running = [job for job in found.jobs if job["running_as"]]
+    if found.running or found.waiting:
+        basis = "at the pace so far" if found.pace_is_measured else "a rough guess until a job has run"
+        at_once = (
+            f", or {duration(found.job_seconds_left / len(running))} with {len(running)} running"
+            if running
+            else ""
+        )
+        lines.append(f"Time left: {duration(found.job_seconds_left)} of sampling jobs{at_once} ({basis}).")
+
+    by_reason = defaultdict(list)
+    for failure in found.failures:
+        by_reason[failure["reason"]].append(failure)
+    for reason, failures in by_reason.items():
+        lines.append(f"Failed, {len(failures):,} fits: {reason}")
+        lines += _first_few([f"  {failure['fit']}  log: {failure['log']}" for failure in failures])
+    lines += _first_few(
+        [f"Running: {job['block']} at {job['stage']}, as {job['running_as']}" for job in running]
+    )
+    stopped = [job for job in found.jobs if not job["running_as"]]
+    return lines + _first_few(
+        [
+            f"Stopped: {job['error'] or job['block'] + ' at ' + job['stage']}\n  log: {job['log']}"
+            for job in stopped
+        ]
+    )
+
+
+def _first_few(lines: list[str]) -> list[str]:
+    more = [f"  and {len(lines) - _LISTED:,} more; --json lists all"] if len(lines) > _LISTED else []
+    return lines[:_LISTED] + more
+
+
+def partial(preset: Preset = None, configfile: ConfigFiles = None, config: Overrides = None) -> None:
+    """Draw tables and figures from the fits that have finished so far."""
+    settings, store = _load(preset, configfile, config)
+    from widthwise.monitor.partial import draw_partial
+
+    run, fits = draw_partial(settings, store)
+    print(f"Drew tables and figures from {fits:,} fits in {run.root}.")

@@ -1,0 +1,1 @@
+"""Finite networks against the NNGP on a user's table."""

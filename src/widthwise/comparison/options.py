@@ -1,0 +1,77 @@
+"""The choices of a comparison, checked before any work starts."""
+
+import math
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any
+
+from widthwise.errors import WidthwiseError, suggest
+from widthwise.models.activations import activation_named
+from widthwise.models.network import Network
+from widthwise.samplers.settings import SAMPLERS, NutsSettings, Settings
+from widthwise.sweep.schema import MAX_WIDTH
+
+MAX_PARAMETERS = 250_000
+_KEPT_NUMBERS = 1e8  # 400 MB of weights a fit
+
+
+@dataclass(frozen=True)
+class Options:
+    activation: str
+    widths: tuple[int, ...]
+    depth: int
+    sampler: str
+    seed: int
+    weight_variance: float | None
+    bias_variance: float | None
+    noise_sd: float | None
+    standardize: bool
+    chains: int | None
+    warmup: int | None
+    draws: int | None
+    device: str
+
+    def __post_init__(self) -> None:
+        activation_named(self.activation)
+        for name, known in [("sampler", SAMPLERS), ("device", ("auto", "cpu", "gpu"))]:
+            if (choice := getattr(self, name)) not in known:
+                raise WidthwiseError(f"{name} {choice!r} is unknown; {suggest(str(choice), known)}")
+        if not self.widths or len(set(self.widths)) < len(self.widths):
+            raise WidthwiseError(f"widths is {list(self.widths)}; give one or more, each once, as in 2,10,50")
+        for width in self.widths:
+            _check_whole("a width", width, 1, MAX_WIDTH)
+        _check_whole("depth", self.depth, 1, 10)
+        _check_whole("seed", self.seed, 0, 2**32)
+        for name, low, high in [("chains", 2, 64), ("warmup", 20, 10**6), ("draws", 8, 10**6)]:
+            if getattr(self, name) is not None:
+                _check_whole(name, getattr(self, name), low, high)
+        for name, value in self.given.items():
+            if not (isinstance(value, Real) and 0 < float(value) < math.inf):
+                raise WidthwiseError(f"{name} is {value}; give a number above 0, or leave it to be selected")
+
+    @property
+    def given(self) -> dict[str, float]:
+        """The hyperparameters that need no selecting."""
+        names = ("weight_variance", "bias_variance", "noise_sd")
+        return {name: getattr(self, name) for name in names if getattr(self, name) is not None}
+
+    def network(self, width: int, inputs: int) -> Network:
+        network = Network(self.activation, int(width), inputs, int(self.depth))
+        if network.size > MAX_PARAMETERS:
+            raise WidthwiseError(
+                f"width {width} makes {network.size:,} weights, over the limit of {MAX_PARAMETERS:,}; "
+                "choose a smaller width or depth"
+            )
+        return network
+
+    def run_length(self, network: Network, rows: int) -> tuple[Settings, int]:
+        """The sampler's settings and the draws to keep a chain. Cheap fits run longer by default."""
+        draws = self.draws or min(max(round(6e7 / (rows * network.size), -3), 1000), 10_000)
+        warmup = self.warmup or max(draws // 5, 1000)
+        settings = NutsSettings(int(self.chains or 4), int(warmup), int(draws))
+        return settings, min(settings.thinned, int(_KEPT_NUMBERS / (settings.chains * network.size)))
+
+
+def _check_whole(name: str, value: Any, low: int, high: int) -> None:
+    if not (isinstance(value, Integral) and low <= int(value) <= high):
+        raise WidthwiseError(f"{name} is {value!r}; give a whole number from {low:,} to {high:,}")

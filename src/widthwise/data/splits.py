@@ -1,0 +1,69 @@
+"""Training, validation and test parts of a table, on the scale that the models see."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from widthwise.errors import WidthwiseError
+from widthwise.hashing import seed_for
+
+MIN_ROWS_TO_SPLIT = 10
+
+
+class Part(NamedTuple):
+    x: np.ndarray
+    y: np.ndarray
+    rows: np.ndarray  # in its file, from 0
+
+
+@dataclass(frozen=True)
+class Split:
+    train: Part
+    validation: Part
+    test: Part
+    # A value y on the models' scale is target_mean + target_scale * y in the target's units.
+    target_mean: float
+    target_scale: float
+
+
+def split_table(
+    values: np.ndarray,
+    test_values: np.ndarray | None,
+    target: int,
+    *,
+    validate: bool,
+    standardize: bool,
+    seed: int,
+) -> Split:
+    """Holds out a tenth of the rows for testing unless `test_values` are given, and a tenth if `validate`."""
+    if (validate or test_values is None) and len(values) < MIN_ROWS_TO_SPLIT:
+        raise WidthwiseError(
+            f"{len(values)} rows are too few to split; give at least {MIN_ROWS_TO_SPLIT}, or give --test, "
+            "--weight-variance, --bias-variance and --noise-sd"
+        )
+    tenth = round(len(values) / 10)
+    order = np.random.default_rng(seed_for("split", seed)).permutation(len(values))
+    edges = np.cumsum([tenth * (test_values is None), tenth * validate])
+    test_rows, validation_rows, train_rows = map(np.sort, np.split(order, edges))
+
+    training = values[train_rows]
+    centre, scale = np.zeros(values.shape[1]), np.ones(values.shape[1])
+    if standardize:
+        constant = np.ptp(training, axis=0) == 0
+        if constant[target]:
+            raise WidthwiseError("the target is the same in every training row; check --target")
+        centre, scale = training.mean(axis=0), np.where(constant, 1, training.std(axis=0))
+
+    def part(source: np.ndarray, rows: np.ndarray) -> Part:
+        scaled = (source[rows] - centre) / scale
+        return Part(np.delete(scaled, target, axis=1), scaled[:, target], rows)
+
+    test = part(values, test_rows) if test_values is None else part(test_values, np.arange(len(test_values)))
+    return Split(
+        part(values, train_rows),
+        part(values, validation_rows),
+        test,
+        float(centre[target]),
+        float(scale[target]),
+    )

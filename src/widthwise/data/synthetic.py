@@ -1,0 +1,48 @@
+"""The paper's one-dimensional datasets."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from widthwise.models.gp import symmetric_root
+
+# Where convergence is judged: even steps across the test range.
+PROBES = np.linspace(-3, 3, 25)[:, None]
+
+
+class Dataset(NamedTuple):
+    """Inputs are (n, 1); f is the noiseless function and y is f plus noise."""
+
+    x_train: np.ndarray
+    f_train: np.ndarray
+    y_train: np.ndarray
+    x_test: np.ndarray
+    f_test: np.ndarray
+    y_test: np.ndarray
+    x_grid: np.ndarray
+    f_grid: np.ndarray
+
+
+def draw_dataset(
+    covariance: Callable[[np.ndarray], np.ndarray],
+    seed: int,
+    *,
+    train_points: int = 20,
+    test_points: int = 100,
+    grid_points: int = 200,
+    noise_sd: float = 0.1,
+) -> Dataset:
+    """Training inputs are uniform on [-3, -1] and [1, 3], plus x = 0; test inputs on [-3, 3]."""
+    rng = np.random.default_rng(seed)
+    folded = rng.uniform(-2, 2, train_points)
+    x_train = np.append(folded + np.copysign(1, folded), 0.0)[:, None]
+    x_test = rng.uniform(-3, 3, (test_points, 1))
+    x_grid = np.linspace(-3, 3, grid_points)[:, None]
+
+    x_all = np.concatenate([x_train, x_test, x_grid])
+    f_all = symmetric_root(covariance(x_all)) @ rng.standard_normal(len(x_all))
+    f_train, f_test, f_grid = np.split(f_all, [len(x_train), len(x_train) + test_points])
+    y_train = f_train + noise_sd * rng.standard_normal(len(f_train))
+    y_test = f_test + noise_sd * rng.standard_normal(test_points)
+    return Dataset(x_train, f_train, y_train, x_test, f_test, y_test, x_grid, f_grid)

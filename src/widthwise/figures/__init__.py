@@ -1,0 +1,1 @@
+"""One module a figure. Figures read tables, never posteriors."""

@@ -1,0 +1,51 @@
+"""The look that all figures share."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import NullLocator
+
+# Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
+PALETTE = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"]
+SAMPLER_LINES = {"nuts": "-"}
+
+STYLE = {
+    "font.size": 9,
+    "axes.titlesize": 9,
+    "legend.fontsize": 8,
+    "legend.frameon": False,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "lines.linewidth": 1.3,
+    "lines.markersize": 4.5,
+    "savefig.dpi": 170,
+    "pdf.fonttype": 42,  # journals refuse Type 3 fonts
+}
+
+
+def panels(rows: int, columns: int, **sharing: Any) -> tuple[Figure, np.ndarray]:
+    figure = Figure(figsize=(max(2.9 * columns + 0.4, 6.2), 2.3 * rows + 1.1), layout="constrained")
+    return figure, figure.subplots(rows, columns, squeeze=False, **sharing)
+
+
+def width_axis(axes: Axes, widths: Iterable[int]) -> None:
+    ticks = sorted(set(widths))
+    axes.set_xscale("log")
+    axes.set_xticks(ticks, [str(width) for width in ticks])
+    axes.xaxis.set_minor_locator(NullLocator())
+    axes.set_xlim(ticks[0] / 1.25, ticks[-1] * 1.25)
+
+
+def activation_label(activation: str) -> str:
+    return {"relu": "ReLU"}.get(activation, activation)
+
+
+def variance_label(weight: float, bias: float) -> str:
+    return f"variance {weight:g}" if weight == bias else f"variances {weight:g} and {bias:g}"
+
+
+def mark_partial(figure: Figure, fits: int, planned: int) -> None:
+    figure.suptitle(f"PARTIAL: {fits:,} of {planned:,} fits", color=PALETTE[1], fontweight="bold")

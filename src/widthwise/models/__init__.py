@@ -1,0 +1,1 @@
+"""Kernels, networks and GP regression: arrays in, arrays out."""

@@ -1,0 +1,62 @@
+"""Covariance functions, in float64."""
+
+from numbers import Integral
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from widthwise.errors import WidthwiseError
+from widthwise.models.activations import activation_named
+
+
+def nngp_kernel(
+    x1: ArrayLike,
+    x2: ArrayLike,
+    *,
+    activation: str,
+    weight_variance: float,
+    bias_variance: float,
+    depth: int = 1,
+    input_scaling: str = "none",
+) -> np.ndarray:
+    """The (n1, n2) covariance of an infinitely wide network's output at (n1, d) and (n2, d) inputs.
+
+    K0 = weight_variance x.x' + bias_variance, and each of the `depth` hidden layers maps K to
+    weight_variance E[phi(u) phi(v)] + bias_variance. `input_scaling="fan_in"` divides x.x' by d.
+    """
+    first, second = _inputs("x1", x1), _inputs("x2", x2)
+    if first.shape[1] != second.shape[1]:
+        raise WidthwiseError(f"x1 has {first.shape[1]} columns and x2 {second.shape[1]}; give both the same")
+    for name, value in [("weight_variance", weight_variance), ("bias_variance", bias_variance)]:
+        if not 0 <= value < np.inf:
+            raise WidthwiseError(f"{name} is {value}; a variance is a finite number of at least 0")
+    if not isinstance(depth, Integral) or depth < 1:
+        raise WidthwiseError(f"depth is {depth}; it counts hidden layers, so give a whole number from 1")
+    if input_scaling not in ("none", "fan_in"):
+        raise WidthwiseError(f"input_scaling is {input_scaling!r}; choose from none, fan_in")
+
+    product_mean = activation_named(activation).product_mean
+    gain = weight_variance / (first.shape[1] if input_scaling == "fan_in" else 1)
+    cov = gain * first @ second.T + bias_variance
+    var1 = gain * np.sum(first**2, axis=1)[:, None] + bias_variance
+    var2 = gain * np.sum(second**2, axis=1)[None, :] + bias_variance
+    for _ in range(depth):
+        cov, var1, var2 = (
+            weight_variance * product_mean(*moments) + bias_variance
+            for moments in [(cov, var1, var2), (var1, var1, var1), (var2, var2, var2)]
+        )
+    return cov
+
+
+def rbf_kernel(x1: np.ndarray, x2: np.ndarray, lengthscale: float) -> np.ndarray:
+    """exp(-|x - x'|^2 / (2 lengthscale^2))."""
+    return np.exp(-0.5 * np.sum((x1[:, None] - x2[None]) ** 2, axis=-1) / lengthscale**2)
+
+
+def _inputs(name: str, x: ArrayLike) -> np.ndarray:
+    array = np.asarray(x, dtype=np.float64)
+    if array.ndim != 2 or array.shape[1] == 0:
+        raise WidthwiseError(f"{name} has shape {array.shape}; give an (n, d) array, as x[:, None] for d = 1")
+    if not np.isfinite(array).all():
+        raise WidthwiseError(f"{name} holds NaN or infinity; remove or fill in those rows")
+    return array

@@ -1,0 +1,73 @@
+"""The finite network, f(x) = w1 . phi(W0 x + b0) / sqrt(H) + b1, on flat vectors of weights."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from widthwise.models.activations import ACTIVATIONS
+
+
+class Prior(NamedTuple):
+    """Weights are N(0, weight_variance), biases N(0, bias_variance), and y = f + N(0, noise_sd^2)."""
+
+    weight_variance: float
+    bias_variance: float
+    noise_sd: float
+
+
+@dataclass(frozen=True)
+class Network:
+    """Methods take NumPy or JAX weights of shape (..., size) and inputs of shape (n, inputs)."""
+
+    activation: str
+    width: int
+    inputs: int = 1
+    depth: int = 1
+
+    @property
+    def shapes(self) -> dict[str, tuple[int, ...]]:
+        """The parameters, in the order of the flat vector. Matrices are (fan in, fan out)."""
+        shapes: dict[str, tuple[int, ...]] = {}
+        for layer in range(self.depth):
+            shapes[f"w{layer}"] = (self.width if layer else self.inputs, self.width)
+            shapes[f"b{layer}"] = (self.width,)
+        return shapes | {f"w{self.depth}": (self.width,), f"b{self.depth}": ()}
+
+    @property
+    def size(self) -> int:
+        return sum(math.prod(shape) for shape in self.shapes.values())
+
+    def unpack(self, weights: Any) -> dict[str, Any]:
+        named, start = {}, 0
+        for name, shape in self.shapes.items():
+            stop = start + math.prod(shape)
+            named[name] = weights[..., start:stop].reshape(weights.shape[:-1] + shape)
+            start = stop
+        return named
+
+    def pack(self, named: dict[str, np.ndarray]) -> np.ndarray:
+        leading = named[f"b{self.depth}"].shape
+        return np.concatenate([named[name].reshape(*leading, -1) for name in self.shapes], axis=-1)
+
+    def prior_sd(self, prior: Prior) -> np.ndarray:
+        variance = {"w": prior.weight_variance, "b": prior.bias_variance}
+        return np.sqrt(self.pack({name: np.full(s, variance[name[0]]) for name, s in self.shapes.items()}))
+
+    def features(self, weights: Any, x: Any) -> Any:
+        """The last hidden layer, shape (..., n, width), not yet divided by sqrt(width)."""
+        named, phi = self.unpack(weights), ACTIVATIONS[self.activation].apply
+        # A broadcast product is several times faster than a batched matmul over one column.
+        first = x * named["w0"] if self.inputs == 1 and weights.ndim > 1 else x @ named["w0"]
+        hidden = phi(first + named["b0"][..., None, :])
+        for layer in range(1, self.depth):
+            hidden = phi(hidden @ named[f"w{layer}"] / self.width**0.5 + named[f"b{layer}"][..., None, :])
+        return hidden
+
+    def output(self, weights: Any, x: Any) -> Any:
+        """f, shape (..., n)."""
+        scaled = weights[..., -self.width - 1 : -1] / self.width**0.5
+        hidden = self.features(weights, x)
+        summed = hidden @ scaled if weights.ndim == 1 else (hidden @ scaled[..., None])[..., 0]
+        return summed + weights[..., -1:]

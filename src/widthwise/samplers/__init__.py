@@ -1,0 +1,1 @@
+"""Posterior samplers and their diagnostics. They know nothing of files or config."""

@@ -1,0 +1,1 @@
+"""The files that a sweep keeps, written whole or not at all."""

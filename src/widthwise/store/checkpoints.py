@@ -1,0 +1,36 @@
+"""A sampler's state in mid-run."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from widthwise.store import hdf5
+from widthwise.store.layout import Span
+from widthwise.sweep.cells import Cell
+
+
+class Checkpoint(NamedTuple):
+    state: dict[str, np.ndarray]
+    inputs: list[dict[str, str]]
+    attempts: list[dict[str, Any]]  # each with the batch layout that it ran in
+
+
+def write_checkpoint(path: Path, cell: Cell, span: Span, checkpoint: Checkpoint) -> None:
+    records = {"inputs": checkpoint.inputs, "provenance": {"attempts": checkpoint.attempts}}
+    with hdf5.create(path, "checkpoint", settings=cell.to_json(), **records) as file:
+        file["dataset"] = np.array(span.datasets)
+        for name, array in checkpoint.state.items():
+            stored = file.create_dataset(f"state/{name}", array.shape, array.dtype)
+            if array.flags.c_contiguous:
+                stored[...] = array
+            else:  # h5py would copy all of a view
+                for index, row in enumerate(array):
+                    stored[index] = row
+
+
+def read_checkpoint(path: Path, cell: Cell, span: Span) -> Checkpoint:
+    with hdf5.VerifiedFile(path, "checkpoint") as stored:
+        stored.expect(cell.to_json(), span.datasets)
+        state = {name: array[...] for name, array in stored.file["state"].items()}
+        return Checkpoint(state, stored.inputs, stored.provenance["attempts"])

@@ -1,0 +1,136 @@
+"""Where each file lives in the results folder. Paths hold the hash of the settings that made them."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+# Fixed, so that raising the number of datasets never rewrites a file.
+DATASETS_A_FILE = 50
+
+_BLOCK_FILE = re.compile(r"(\d+)-(\d+)\.(h5|receipt\.json|checkpoint)")
+
+
+class Span(NamedTuple):
+    """Datasets `first` to `last`, both included."""
+
+    first: int
+    last: int
+
+    def __str__(self) -> str:
+        return f"{self.first}-{self.last}"
+
+    @classmethod
+    def parse(cls, text: str) -> "Span":
+        first, last = text.split("-")
+        return cls(int(first), int(last))
+
+    @property
+    def datasets(self) -> range:
+        return range(self.first, self.last + 1)
+
+    def dataset_files(self) -> list["Span"]:
+        starts = range(self.first // DATASETS_A_FILE * DATASETS_A_FILE, self.last + 1, DATASETS_A_FILE)
+        return [Span(start, start + DATASETS_A_FILE - 1) for start in starts]
+
+
+def receipt_of(stored: Path) -> Path:
+    """Snakemake deletes a job's declared outputs before it starts, so rules declare this instead."""
+    return stored.with_suffix(".receipt.json")
+
+
+@dataclass(frozen=True)
+class BlockPaths:
+    store: Path
+    cell: str
+    span: str
+
+    def _beside_posterior(self, ending: str) -> Path:
+        return self.store / "posteriors" / self.cell / f"{self.span}.{ending}"
+
+    @property
+    def posterior(self) -> Path:
+        return self._beside_posterior("h5")
+
+    @property
+    def receipt(self) -> Path:
+        return receipt_of(self.posterior)
+
+    @property
+    def checkpoint(self) -> Path:
+        return self._beside_posterior("checkpoint")
+
+    @property
+    def progress(self) -> Path:
+        return self._beside_posterior("progress.json")
+
+    @property
+    def claim(self) -> Path:
+        return self._beside_posterior("claim")
+
+    def scores(self, code: str) -> Path:
+        return self.store / "scores" / self.cell / f"{self.span}.{code}.json"
+
+    def log(self, stage: str) -> Path:
+        return self.store / "logs" / self.cell / f"{self.span}.{stage}.log"
+
+    def all_scores(self) -> list[Path]:
+        pattern = self.scores("*")
+        return list(pattern.parent.glob(pattern.name))
+
+
+@dataclass(frozen=True)
+class Store:
+    results: Path
+
+    @property
+    def root(self) -> Path:
+        return self.results / "store"
+
+    def block(self, cell: str, span: Span | str) -> BlockPaths:
+        return BlockPaths(self.root, cell, str(span))
+
+    def datasets(self, source: str, span: Span | str) -> Path:
+        return self.root / "datasets" / source / f"{span}.h5"
+
+    def relative(self, path: Path) -> str:
+        """Records name files this way, so that the folder can move."""
+        return path.relative_to(self.results).as_posix()
+
+    def spans(self, cell: str) -> list[Span]:
+        """The blocks that a cell has on disk: finished ones first, then those with a checkpoint."""
+        try:
+            names = os.listdir(self.root / "posteriors" / cell)
+        except FileNotFoundError:
+            return []
+        found = filter(None, map(_BLOCK_FILE.fullmatch, names))
+        ranked = sorted((m[3] == "checkpoint", Span(int(m[1]), int(m[2]))) for m in found)
+        return list(dict.fromkeys(span for _, span in ranked))
+
+
+@dataclass(frozen=True)
+class RunPaths:
+    """A run's own outputs."""
+
+    root: Path
+
+    def table(self, name: str) -> Path:
+        return self.root / "tables" / f"{name}.csv"
+
+    def figure(self, name: str, ending: str) -> Path:
+        return self.root / "figures" / f"{name}.{ending}"
+
+    def log(self, name: str) -> Path:
+        return self.root / "logs" / f"{name}.log"
+
+    def record(self, sha256: str) -> Path:
+        return self.root / "provenance" / f"{sha256[:16]}.json"
+
+    def stamp(self, stage: str, version: str) -> Path:
+        """Names the settings and code that a stage's outputs now stand for; only one is kept."""
+        return self.root / "stamps" / stage / f"{version}.json"
+
+    @property
+    def claim(self) -> Path:
+        return self.root / "stamps" / "run.claim"

@@ -1,0 +1,34 @@
+"""A run's history: which inputs made which tables and figures. Records are named by their hash and kept."""
+
+import hashlib
+from collections.abc import Iterator
+from typing import Any
+
+from widthwise.store.files import DamagedFile, read_json, sealed_json, write_bytes, write_json
+from widthwise.store.layout import RunPaths, Store
+
+
+def keep_record(store: Store, run: RunPaths, record: dict[str, Any]) -> dict[str, str]:
+    """Returns the link by which later records name this one."""
+    content = sealed_json(record)
+    path = run.record(hashlib.sha256(content).hexdigest())
+    return {"path": store.relative(path), "sha256": write_bytes(path, content)}
+
+
+def all_records(run: RunPaths) -> Iterator[dict[str, Any]]:
+    for path in run.record("").parent.glob("*.json"):
+        try:
+            yield read_json(path)[0]
+        except DamagedFile:
+            continue
+
+
+def write_stamp(run: RunPaths, stage: str, version: str, link: dict[str, str]) -> None:
+    """Removes the stage's other stamps, or going back to earlier settings would seem to need no work."""
+    clear_stamps(run, stage)
+    write_json(run.stamp(stage, version), link)
+
+
+def clear_stamps(run: RunPaths, stage: str) -> None:
+    for stamp in run.stamp(stage, "any").parent.glob("*.json"):
+        stamp.unlink(missing_ok=True)

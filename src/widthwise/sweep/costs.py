@@ -1,0 +1,37 @@
+"""Rough time, memory and disk of a cell's fits. They size blocks and Slurm requests, never results."""
+
+from widthwise.data.synthetic import PROBES
+from widthwise.samplers.settings import NUTS_SLOTS
+from widthwise.sweep.cells import Cell
+
+_LEAPFROG_STEPS = 800  # a draw; the paper's cells take from 100 to 1,023
+_GPU_STEP_SECONDS = 2e-4  # a guess for all chains together, since kernel launches set the pace
+
+
+def cpu_seconds_a_fit(cell: Cell) -> float:
+    settings, rows = cell.settings, cell.source.train_points + 1
+    step = 1e-6 * (1.2 + rows * cell.network.width / 1000)
+    return settings.chains * (settings.warmup + settings.draws) * _LEAPFROG_STEPS * step
+
+
+def sampling_seconds(cell: Cell, fits: int, on_gpu: bool) -> float:
+    if on_gpu:
+        steps = (cell.settings.warmup + cell.settings.draws) * 2**cell.settings.max_tree_depth
+        return steps * _GPU_STEP_SECONDS
+    return fits * cpu_seconds_a_fit(cell)
+
+
+def scoring_seconds_a_fit(cell: Cell) -> float:
+    points = cell.source.train_points + cell.source.test_points
+    return cell.settings.chains * cell.keep * (3e-5 + 2e-8 * points * cell.network.width)
+
+
+def disk_bytes_a_fit(cell: Cell) -> int:
+    diagnostics_and_scores = 32 * len(PROBES) + 16 * cell.source.train_points + 700
+    return 4 * cell.settings.chains * cell.keep * cell.network.size + diagnostics_and_scores
+
+
+def memory_bytes_a_fit(cell: Cell) -> int:
+    """The kept draws, the thinned probe values, and one segment's buffers."""
+    numbers = (cell.keep + 2 * NUTS_SLOTS) * cell.network.size + cell.settings.thinned * len(PROBES)
+    return 4 * cell.settings.chains * numbers

@@ -1,0 +1,101 @@
+"""Layering config.yaml, a preset and the user's overrides into one checked config."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import ValidationError
+
+from widthwise.errors import WidthwiseError, suggest
+from widthwise.sweep.schema import Config, Section
+
+Layer = tuple[str, Mapping[str, Any]]  # where the values came from, and the values
+
+_SECTIONS = {
+    key: field.annotation
+    for key, field in Config.model_fields.items()
+    if isinstance(field.annotation, type) and issubclass(field.annotation, Section)
+}
+
+
+class _NoRepeats(yaml.SafeLoader):
+    """YAML would keep the last of two equal keys and say nothing."""
+
+    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+        names = [key.value for key, _ in node.value]
+        for index, (key, _) in enumerate(node.value):
+            if key.value in names[:index]:
+                raise yaml.MarkedYAMLError(problem=f"{key.value} is set twice", problem_mark=key.start_mark)
+        return super().construct_mapping(node, deep)
+
+
+def read_layer(path: Path) -> Layer:
+    try:
+        values = yaml.load(path.read_bytes(), _NoRepeats) or {}
+    except OSError as error:
+        raise WidthwiseError(f"{path}: {error.strerror}; check the path and the working folder") from None
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else "?"
+        raise WidthwiseError(f"{path}, line {line}: {error.problem}; mend the YAML there") from None
+    except yaml.YAMLError:
+        raise WidthwiseError(f"{path} is not text; save it as YAML in UTF-8") from None
+    if not isinstance(values, dict):
+        raise WidthwiseError(f"{path} holds no settings; write lines of `key: value`, as in config.yaml")
+    return str(path), values
+
+
+def load_config(root: Path, overrides: Sequence[Layer] = ()) -> Config:
+    """`root` holds config.yaml and workflow/presets; an override's `preset` key picks the preset."""
+    preset = None
+    for _, values in overrides:
+        preset = values.get("preset", preset)
+    layers = [("config.yaml", read_layer(root / "config.yaml")[1])]
+    if preset is not None:
+        presets = {path.stem: path for path in sorted((root / "workflow" / "presets").glob("*.yaml"))}
+        if str(preset) not in presets:
+            raise WidthwiseError(
+                f"preset {preset!r} is not in workflow/presets; {suggest(str(preset), presets)}"
+            )
+        layers.append((f"preset {preset}", read_layer(presets[str(preset)])[1]))
+    layers += [(source, {k: v for k, v in values.items() if k != "preset"}) for source, values in overrides]
+
+    merged: dict[str, Any] = {}
+    for _, values in layers:
+        for key, value in values.items():
+            mergeable = key in _SECTIONS and isinstance(value, dict) and isinstance(merged.get(key), dict)
+            merged[key] = merged[key] | value if mergeable else value
+    merged["name"] = merged.get("name") or preset or "paper"
+    try:
+        return Config.model_validate(merged)
+    except ValidationError as error:
+        raise WidthwiseError(_explain(error.errors()[0], merged, layers)) from None
+
+
+def _explain(error: Any, merged: dict[str, Any], layers: Sequence[Layer]) -> str:
+    location = error["loc"]
+    own_words = str(error["ctx"]["error"]) if error["type"] == "value_error" else None
+    if not location:
+        return f"config: {own_words}"
+    in_section = location[0] in _SECTIONS and len(location) > 1
+    fields = (_SECTIONS[location[0]] if in_section else Config).model_fields
+    key = location[1 if in_section else 0]
+
+    # Pydantic mixes the names of union branches into the location; keep the parts that the user wrote.
+    path, value = "", merged
+    for part in location:
+        if isinstance(value, dict) and part in value:
+            path, value = f"{path}.{part}".lstrip("."), value[part]
+        elif isinstance(value, list) and isinstance(part, int):
+            path, value = f"{path}[{part}]", value[part]
+
+    def sets_key(values: Mapping[str, Any]) -> bool:
+        return location[0] in values and (not in_section or key in (values[location[0]] or ()))
+
+    source = next((source for source, values in reversed(layers) if sets_key(values)), "config.yaml")
+    if error["type"] == "missing":
+        return f"config.yaml: {'.'.join(location)} is missing; restore it from the project's config.yaml"
+    if key not in fields or location[-1] == "[key]":
+        return f"{source}: {path} is not a known key; {own_words or suggest(str(key), [*fields, 'preset'])}"
+    remedy = own_words or fields[key].description or "give keys and values, as in config.yaml"
+    return f"{source}: {path} is {value!r}; {remedy}"

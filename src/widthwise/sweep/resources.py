@@ -1,0 +1,52 @@
+"""What a job asks a cluster for. Requests follow the job's size and grow with each attempt."""
+
+import math
+
+from widthwise.store.layout import Span, Store
+from widthwise.sweep import costs
+from widthwise.sweep.blocks import Block
+from widthwise.sweep.cells import Cell
+from widthwise.sweep.schema import Config
+
+_LOCAL_SCORING_SECONDS = 300
+
+
+def _minutes(config: Config, seconds: float, attempt: int) -> int:
+    # Twice the estimate leaves room for slower nodes, and five minutes for a cold file system.
+    return min(math.ceil(5 + 2 * seconds / 60) * attempt, config.slurm.max_minutes)
+
+
+def _megabytes(base: int, data_bytes: float, attempt: int) -> int:
+    return math.ceil((base + data_bytes / 1e6) * (1 + attempt) / 2)
+
+
+def sampling_request(
+    config: Config, store: Store, cell: Cell, span: Span, attempt: int
+) -> dict[str, int | str]:
+    """A finished block is only checked again, which takes no GPU and little time."""
+    finished = store.block(cell.name, span).posterior.exists()
+    on_gpu = config.device == "gpu" and not finished
+    fits = len(span.datasets)
+    # Resuming holds the buffers twice, and diagnosing one fit takes some twenty copies of its probe values.
+    data = (2 * fits + 20) * costs.memory_bytes_a_fit(cell)
+    return {
+        "runtime": _minutes(config, 0 if finished else costs.sampling_seconds(cell, fits, on_gpu), attempt),
+        "mem_mb": _megabytes(4000 if on_gpu else 1500, data, attempt),
+        "gpu": int(on_gpu),
+        "gpu_model": (on_gpu and config.slurm.gpu_type) or "",
+        "slurm_partition": (on_gpu and config.slurm.gpu_partition) or config.slurm.partition or "",
+    }
+
+
+def scoring_request(config: Config, cell: Cell, span: Span, attempt: int) -> dict[str, int | str]:
+    return {
+        "runtime": _minutes(config, len(span.datasets) * costs.scoring_seconds_a_fit(cell), attempt),
+        "mem_mb": _megabytes(1000, 4 * costs.disk_bytes_a_fit(cell), attempt),
+        "slurm_partition": config.slurm.partition or "",
+    }
+
+
+def scoring_is_small(blocks: list[Block]) -> bool:
+    """Whether all the scoring would take less time on the submit host than in a queue."""
+    seconds = sum(1 + len(block.datasets) * costs.scoring_seconds_a_fit(block.cell) for block in blocks)
+    return seconds < _LOCAL_SCORING_SECONDS

@@ -1,0 +1,84 @@
+# Scores, tables and figures.
+
+
+rule score:
+    input:
+        ancient(BLOCK.receipt),
+        ancient(block_datasets),
+    output:
+        BLOCK.scores(scoring_version()),
+    log:
+        BLOCK.log("score"),
+    localrule: scoring_is_small(BLOCKS)
+    conda:
+        CPU_ENV
+    resources:
+        runtime=for_scoring("runtime"),
+        mem_mb=for_scoring("mem_mb"),
+        slurm_partition=for_scoring("slurm_partition"),
+        slurm_account=CONFIG.slurm.account or "",
+    params:
+        results=results_folder,
+        cell=cell_settings,
+    shell:
+        "exec python -m widthwise job --results {params.results:q} --log {log:q} "
+        "score {params.cell:q} {wildcards.span}"
+
+
+rule tables:
+    input:
+        [block.paths(STORE).scores(scoring_version()) for block in BLOCKS],
+        # Not ancient: Snakemake overlooks missing outputs below a job that it reruns, unless a path of
+        # ordinary inputs leads from that job to here.
+        all_receipts(),
+    output:
+        report(TABLES[0], caption="../report/fits.rst", category="Tables"),
+        report(TABLES[1], caption="../report/cells.rst", category="Tables"),
+        RUN.stamp("tables", tables_version(CONFIG)),
+    log:
+        RUN.log("tables"),
+    localrule: True
+    conda:
+        CPU_ENV
+    params:
+        results=results_folder,
+        name=run_name,
+        science=science,
+    shell:
+        "exec python -m widthwise job --results {params.results:q} --log {log:q} "
+        "tables {params.name:q} {params.science:q}"
+
+
+for figure in FIGURES:
+
+    rule:
+        name:
+            figure
+        input:
+            TABLES,
+            RUN.stamp("tables", tables_version(CONFIG)),
+        output:
+            [
+                report(
+                    path,
+                    caption=f"../report/{figure}.rst",
+                    category="Figures",
+                    subcategory=figure,
+                    labels={"figure": path.stem, "format": path.suffix[1:]},
+                )
+                for path in figure_files(figure)
+            ],
+            RUN.stamp(figure, figure_version(CONFIG, figure)),
+        log:
+            RUN.log(figure),
+        localrule: True
+        conda:
+            CPU_ENV
+        params:
+            results=results_folder,
+            name=run_name,
+            science=science,
+            figure=figure,
+        shell:
+            "exec python -m widthwise job --results {params.results:q} --log {log:q} "
+            "figure {params.name:q} {params.science:q} {params.figure}"

@@ -1,0 +1,116 @@
+# The checked config, its blocks, and the look-ups that rules share.
+
+import atexit
+import json
+import os
+import shlex
+import sys
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+
+from snakemake.settings.types import DeploymentMethod
+
+import widthwise
+from widthwise.errors import WidthwiseError
+from widthwise.figures.catalog import FIGURES
+from widthwise.store.claims import Claim
+from widthwise.store.layout import RunPaths, Span, Store, receipt_of
+from widthwise.sweep.blocks import plan_blocks
+from widthwise.sweep.loading import load_config, read_layer
+from widthwise.sweep.resources import sampling_request, scoring_is_small, scoring_request
+from widthwise.sweep.versions import figure_version, scoring_version, tables_version
+
+try:
+    # Read here, not from Snakemake's merge of them, so that an error can name its file.
+    LAYERS = [read_layer(Path(os.path.relpath(path))) for path in workflow.overwrite_configfiles or []]
+    LAYERS.append(("--config", workflow.config_settings.config))
+    CONFIG = load_config(Path(workflow.basedir), LAYERS)
+    STORE = Store(Path(CONFIG.results).expanduser())
+    BLOCKS = plan_blocks(CONFIG, STORE)
+except WidthwiseError as error:
+    raise WorkflowError(str(error)) from None
+
+RUN = RunPaths(STORE.results / CONFIG.name)
+CELLS = {block.cell.name: block.cell for block in BLOCKS}
+SOURCES = {cell.source.name: cell.source for cell in CELLS.values()}
+BLOCK = STORE.block("{cell}", "{span}")
+TABLES = [RUN.table("fits"), RUN.table("width_curves")]
+# Only what decides the results, so that no change of device or resources reruns a rule.
+SCIENCE = json.dumps(CONFIG.science())
+CPU_ENV = os.path.join(workflow.basedir, "envs", "cpu.yaml")
+SAMPLING_ENV = CPU_ENV if CONFIG.device == "cpu" else os.path.join(workflow.basedir, "envs", "cuda.yaml")
+
+# Jobs run the package that planned them: by Snakemake's own Python, or by a conda environment's.
+if DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method:
+    SET_UP = f"export PYTHONPATH={shlex.quote(str(Path(widthwise.__file__).parents[1]))}"
+else:
+    SET_UP = f"export PATH={shlex.quote(os.path.dirname(sys.executable))}:$PATH"
+shell.prefix(f"set -euo pipefail; {SET_UP}; ")
+
+
+wildcard_constraints:
+    cell=r"[^/]+",
+    source=r"[^/]+",
+    span=r"\d+-\d+",
+
+
+def results_folder(wildcards):
+    return str(STORE.results)
+
+
+def run_name(wildcards):
+    return CONFIG.name
+
+
+def science(wildcards):
+    return SCIENCE
+
+
+def source_settings(wildcards):
+    return json.dumps(asdict(SOURCES[wildcards.source]))
+
+
+def cell_settings(wildcards):
+    return json.dumps(CELLS[wildcards.cell].to_json())
+
+
+def dataset_receipts(cell, span):
+    return [receipt_of(STORE.datasets(cell.source.name, part)) for part in span.dataset_files()]
+
+
+def block_datasets(wildcards):
+    return dataset_receipts(CELLS[wildcards.cell], Span.parse(wildcards.span))
+
+
+def all_receipts():
+    """Named in full, since Snakemake would not replace a withdrawn receipt that nothing asks for."""
+    datasets = {receipt for block in BLOCKS for receipt in dataset_receipts(block.cell, block.span)}
+    return sorted(datasets) + [block.paths(STORE).receipt for block in BLOCKS]
+
+
+def figure_files(figure):
+    names = FIGURES[figure].files(CONFIG)
+    return [RUN.figure(name, ending) for name in names for ending in ("png", "pdf", "csv")]
+
+
+def requested(request, key):
+    def resource(wildcards, attempt):
+        return request(CELLS[wildcards.cell], Span.parse(wildcards.span), attempt)[key]
+
+    return resource
+
+
+for_sampling = partial(requested, partial(sampling_request, CONFIG, STORE))
+for_scoring = partial(requested, partial(scoring_request, CONFIG))
+
+
+def claim_run():
+    """Stands in for Snakemake's lock, which outlives a killed run; this claim lapses with it."""
+    claim = Claim(RUN.claim)
+    try:
+        if not claim.acquire():
+            raise WidthwiseError(f"{claim.holder()} is already running {CONFIG.name}; wait for it or stop it")
+    except WidthwiseError as error:
+        raise WorkflowError(str(error)) from None
+    atexit.register(claim.release)

@@ -1,0 +1,46 @@
+# Datasets and posteriors. Rules declare receipts: Snakemake never deletes what took long to make.
+
+
+rule datasets:
+    output:
+        receipt_of(STORE.datasets("{source}", "{span}")),
+    log:
+        STORE.block("{source}", "{span}").log("datasets"),
+    localrule: True
+    conda:
+        CPU_ENV
+    params:
+        results=results_folder,
+        source=source_settings,
+    shell:
+        "exec python -m widthwise job --results {params.results:q} --log {log:q} "
+        "datasets {params.source:q} {wildcards.span}"
+
+
+rule sample:
+    input:
+        ancient(block_datasets),
+    output:
+        BLOCK.receipt,
+    log:
+        BLOCK.log("sample"),
+    conda:
+        SAMPLING_ENV
+    threads: 1
+    resources:
+        runtime=for_sampling("runtime"),
+        mem_mb=for_sampling("mem_mb"),
+        gpu=for_sampling("gpu"),
+        gpu_model=for_sampling("gpu_model"),
+        slurm_partition=for_sampling("slurm_partition"),
+        slurm_account=CONFIG.slurm.account or "",
+        # Snakemake reruns a rule whose params change, but not one whose resources do.
+        device=CONFIG.device,
+        checkpoint_seconds=f"{CONFIG.checkpoint_seconds:g}s",
+    params:
+        results=results_folder,
+        cell=cell_settings,
+    shell:
+        "exec python -m widthwise job --results {params.results:q} --log {log:q} "
+        "sample {params.cell:q} {wildcards.span} --device {resources.device} "
+        "--checkpoint-every {resources.checkpoint_seconds} --threads {threads}"
