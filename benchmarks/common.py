@@ -1,0 +1,76 @@
+"""What the benchmarks share: cells, pinned child processes and the results folder."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from widthwise.jobs.datasets import make_datasets
+from widthwise.store.layout import Span, Store
+from widthwise.sweep.cells import Cell, expand_cells
+from widthwise.sweep.loading import load_config
+
+ROOT = Path(__file__).parents[1]
+OUTPUT = ROOT / "results" / "benchmarks"
+
+
+class Usage(NamedTuple):
+    seconds: float
+    peak_mb: float
+    printed: str
+
+
+def cell_of(activation: str, width: int, lengthscale: float = 0.5, **overrides: Any) -> Cell:
+    """A cell of the paper's sweep, at prior variance 2."""
+    values = {
+        "generators": {"rbf": [lengthscale]},
+        "activations": [activation],
+        "weight_variances": [2],
+        "widths": [width],
+    }
+    return expand_cells(load_config(ROOT, [("benchmark", values | overrides)]))[0]
+
+
+def run_python(*arguments: str, pinned: bool = True) -> Usage:
+    """A fresh process, so that no side inherits the other's flags or compiled code."""
+    core = {min(os.sched_getaffinity(0))}
+    environment = {name: value for name, value in os.environ.items() if name != "XLA_FLAGS"}
+    began = time.perf_counter()
+    with subprocess.Popen(
+        [sys.executable, *arguments],
+        cwd=ROOT,
+        env=environment | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
+        preexec_fn=(lambda: os.sched_setaffinity(0, core)) if pinned else None,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    ) as child:
+        printed = child.stdout.read()
+        _, status, usage = os.wait4(child.pid, 0)
+    if status:
+        sys.exit(printed)
+    return Usage(time.perf_counter() - began, usage.ru_maxrss / 1024, printed)
+
+
+def run_sampling_job(results: Path, cell: Cell, fits: int, *options: str, pinned: bool = True) -> Usage:
+    """The command that the workflow's `sample` rule runs."""
+    span = Span(0, fits - 1)
+    for part in span.dataset_files():
+        make_datasets(Store(results), cell.source, part)
+    job = ["-m", "widthwise", "job", "--results", str(results), "--log", str(results / "log")]
+    return run_python(*job, "sample", json.dumps(cell.to_json()), str(span), *options, pinned=pinned)
+
+
+def add_row(rows: list[dict[str, Any]], row: dict[str, Any], name: str) -> None:
+    """Prints the row and saves the table so far."""
+    rows.append(row)
+    print(
+        ", ".join(f"{k} {v:.4g}" if isinstance(v, float) else f"{k} {v}" for k, v in row.items()), flush=True
+    )
+    OUTPUT.mkdir(parents=True, exist_ok=True)
+    pd.DataFrame(rows).to_csv(OUTPUT / f"{name}.csv", index=False)

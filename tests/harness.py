@@ -1,0 +1,175 @@
+"""Throwaway projects, and the small things that many tests need."""
+
+import hashlib
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import h5py
+import pandas as pd
+import yaml
+
+from widthwise.jobs.datasets import make_datasets
+from widthwise.store.layout import Span
+from widthwise.sweep.cells import expand_cells
+from widthwise.sweep.loading import load_config
+
+ROOT = Path(__file__).parents[1]
+REFERENCE = ROOT / "tests" / "reference"
+CASES = [json.loads(line) for line in (REFERENCE / "posteriors.jsonl").read_text().splitlines()]
+
+TINY = {
+    "device": "cpu",
+    "datasets": 3,
+    "generators": {"rbf": [1]},
+    "data": {"test_points": 20, "grid_points": 10},
+    "activations": ["relu"],
+    "weight_variances": [1],
+    "widths": [6],
+    "samplers": ["nuts"],
+    "nuts": {"chains": 2, "warmup": 30, "draws": 40, "thin": 2, "max_tree_depth": 6},
+    "keep_draws": 20,
+}
+
+
+def tiny_config(**overrides):
+    return load_config(ROOT, [("tiny", TINY), ("test", overrides)])
+
+
+def tiny_cell(**overrides):
+    return expand_cells(tiny_config(**overrides))[0]
+
+
+def with_datasets(store, cell):
+    make_datasets(store, cell.source, Span(0, 49))
+    return cell
+
+
+def flip_byte(path, position):
+    content = bytearray(path.read_bytes())
+    content[position] ^= 1
+    path.write_bytes(content)
+
+
+def wait_until(condition, seconds=180):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.05)
+    return result
+
+
+class Project:
+    """A copy of the workflow, run through the real commands."""
+
+    def __init__(self, root, environment=None, **settings):
+        self.root = root
+        if not (root / "Snakefile").exists():
+            root.mkdir(parents=True, exist_ok=True)
+            for name in ("Snakefile", "config.yaml", "slurm", "profiles"):
+                shutil.copy2(ROOT / name, root, follow_symlinks=False)
+            for name in ("workflow", "envs"):
+                shutil.copytree(ROOT / name, root / name)
+        self.environment = os.environ | {"PYTHONPATH": str(ROOT / "src")} | (environment or {})
+        self.settings = {}
+        self.configure(**TINY | settings)
+
+    def copy_to(self, root):
+        shutil.copytree(self.root, root, symlinks=True)
+        return Project(root, **self.settings)
+
+    def configure(self, **settings):
+        self.settings |= settings
+        (self.root / "mine.yaml").write_text(yaml.safe_dump(self.settings, sort_keys=False))
+
+    def edit(self, name, old, new):
+        """A file of the project; the package is copied in on its first edit."""
+        if name.startswith("src/") and not (self.root / "src").exists():
+            shutil.copytree(ROOT / "src" / "widthwise", self.root / "src" / "widthwise")
+            self.environment["PYTHONPATH"] = str(self.root / "src")
+        text = (self.root / name).read_text()
+        assert old in text
+        (self.root / name).write_text(text.replace(old, new))
+
+    @property
+    def results(self):
+        return self.root / self.settings.get("results", "results")
+
+    def run(self, module, *arguments, code=0):
+        command = [sys.executable, "-m", module, *map(str, arguments)]
+        done = subprocess.run(command, cwd=self.root, env=self.environment, capture_output=True, text=True)
+        assert done.returncode == code, done.stdout + done.stderr
+        return done.stdout if "--json" in arguments else done.stdout + done.stderr
+
+    def snakemake(self, *arguments, cores=2, code=0):
+        return self.run("snakemake", "--configfile", "mine.yaml", "--cores", cores, *arguments, code=code)
+
+    @contextmanager
+    def snakemake_in_background(self, *arguments):
+        command = [sys.executable, "-m", "snakemake", "--configfile", "mine.yaml", *arguments]
+        with (self.root / "snakemake.log").open("a") as log:
+            child = subprocess.Popen(command, cwd=self.root, env=self.environment, stdout=log, stderr=log)
+            try:
+                yield child
+            finally:
+                child.kill()
+                child.wait()
+
+    def widthwise(self, command, *arguments, code=0):
+        config = [] if command == "audit" else ["--configfile", "mine.yaml"]
+        return self.run("widthwise", command, *arguments, *config, code=code)
+
+    def status(self, *arguments, code=0):
+        return json.loads(self.widthwise("status", "--json", *arguments, code=code))
+
+    def table(self, name="fits"):
+        return pd.read_csv(self.results / "paper" / "tables" / f"{name}.csv")
+
+    def table_bytes(self):
+        return {path.name: path.read_bytes() for path in self.results.glob("paper/tables/*.csv")}
+
+    def posteriors(self):
+        return sorted(self.results.glob("store/posteriors/*/*.h5"))
+
+    def written(self):
+        """Every posterior, scores file and figure holds its time of writing, so its hash names that write."""
+        patterns = {
+            "sampled": "store/posteriors/*/*.h5",
+            "scored": "store/scores/*/*",
+            "drawn": "*/figures/*.png",
+        }
+        return {
+            kind: {hashlib.sha256(path.read_bytes()).hexdigest(): path for path in self.results.glob(pattern)}
+            for kind, pattern in patterns.items()
+        }
+
+    def work(self, *arguments):
+        """Runs the workflow. Returns the fits that it sampled, the fits that it scored, and the figures drawn."""
+        before = self.written()
+        self.snakemake(*arguments)
+        new = {
+            kind: [p for h, p in files.items() if h not in before[kind]]
+            for kind, files in self.written().items()
+        }
+        sampled = sum(len(read_hdf5(path, "dataset")) for path in new["sampled"])
+        scored = sum(len(json.loads(path.read_text())["content"]["fits"]) for path in new["scored"])
+        return sampled, scored, {path.stem for path in new["drawn"]}
+
+
+def read_hdf5(path, name):
+    with h5py.File(path, locking=False) as file:
+        return file[name][...]
+
+
+def attempts(path):
+    """Of a posterior or a checkpoint; none if there is no such file just now."""
+    try:
+        with h5py.File(path, locking=False) as file:
+            return json.loads(file.attrs["provenance"])["attempts"]
+    except FileNotFoundError:
+        return []

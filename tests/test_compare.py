@@ -1,0 +1,121 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from harness import ROOT
+from scipy.stats import multivariate_normal, norm
+
+import widthwise
+from widthwise.data.table import MAX_ROWS, read_table
+
+pytestmark = pytest.mark.xdist_group("compare")
+SHORT = {"widths": [3], "chains": 2, "warmup": 20, "draws": 20}
+GIVEN = {"weight_variance": 1.0, "bias_variance": 0.5, "noise_sd": 0.3}
+
+
+@pytest.fixture
+def table(tmp_path):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"a": rng.normal(5, 2, 40), "b": rng.normal(size=40)})
+    frame.insert(1, "price", 100 + 20 * np.sin(frame["a"]) + rng.normal(size=40))
+    frame.to_csv(tmp_path / "all.csv", index=False)
+    frame[:32].to_csv(tmp_path / "train.csv", index=False)
+    frame[32:][["b", "a", "price"]].to_csv(tmp_path / "test.csv", index=False)
+    return frame
+
+
+def test_the_nngp_row_is_exact_in_the_targets_units(table, tmp_path):
+    result = widthwise.compare(
+        tmp_path / "train.csv", tmp_path / "test.csv", target="price", **SHORT, **GIVEN
+    )
+    inputs, y = table[["a", "b"]].to_numpy(), table["price"].to_numpy()
+    x, centre, scale = (inputs - inputs[:32].mean(0)) / inputs[:32].std(0), y[:32].mean(), y[:32].std()
+    kernel = scale**2 * widthwise.nngp_kernel(x, x, activation="relu", weight_variance=1, bias_variance=0.5)
+    noisy = kernel[:32, :32] + (0.3 * scale) ** 2 * np.eye(32)
+    gain = kernel[32:, :32] @ np.linalg.inv(noisy)
+    mean, variance = centre + gain @ (y[:32] - centre), np.diag(kernel[32:, 32:] - gain @ kernel[:32, 32:])
+
+    found, row = result.predictions[result.predictions["width"] == np.inf], result.summary.iloc[-1]
+    np.testing.assert_allclose(found[["row", "mean", "sd"]].T, [range(8), mean, variance**0.5])
+    assert row.mse == pytest.approx(np.mean((mean - y[32:]) ** 2))
+    assert row.nll == pytest.approx(-norm.logpdf(y[32:], mean, np.sqrt(variance + (0.3 * scale) ** 2)).mean())
+    assert row.log_evidence == pytest.approx(multivariate_normal(cov=noisy).logpdf(y[:32] - centre))
+
+
+def test_test_rows_touch_neither_the_selection_nor_the_fit(table, tmp_path):
+    first = widthwise.compare(tmp_path / "all.csv", target=2, **SHORT)
+    rows = first.run["rows"]
+    assert [len(part) for part in rows.values()] == [32, 4, 4]
+    assert sorted(rows["train"] + rows["validation"] + rows["test"]) == list(range(40))
+    table.loc[rows["test"], "price"] += 1000
+    table.to_csv(tmp_path / "all.csv", index=False)
+    second = widthwise.compare(tmp_path / "all.csv", target="price", **SHORT)
+    pd.testing.assert_frame_equal(first.predictions, second.predictions)
+
+
+def test_the_command_writes_its_files_and_says_what_did_not_converge(table, tmp_path):
+    command = [sys.executable, "-m", "widthwise", "compare", tmp_path / "all.csv", "--target", "price"]
+    options = ["--out", tmp_path / "out", "--widths", "3", "--depth", "2", "--warmup", "20", "--draws", "20"]
+    printed = subprocess.check_output(command + options, cwd=ROOT / "src", text=True)
+    assert "Not converged at width 3" in printed
+    assert "NUTS can miss modes" in printed
+    summary = (tmp_path / "out" / "summary.csv").read_text().splitlines()
+    assert summary[0].startswith("width,nll,mse,rhat,ess,converged,log_evidence")
+    assert [line.split(",")[0] for line in summary[1:]] == ["3", "inf"]
+    assert list(pd.read_csv(tmp_path / "out" / "predictions.csv")) == ["width", "row", "mean", "sd"]
+    assert json.loads((tmp_path / "out" / "run.json").read_text())["options"]["depth"] == 2
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"target": "prize"}, "did you mean 'price'"),
+        ({"target": 4}, "from 1 to 3"),
+        ({"widths": [0]}, "a width is 0"),
+        ({"widths": [2, 2]}, "each once"),
+        ({"noise_sd": -1}, "noise_sd is -1"),
+        ({"weight_variance": float("nan")}, "weight_variance is nan"),
+        ({"sampler": "nut"}, "did you mean 'nuts'"),
+        ({"widths": [5000], "depth": 2}, "over the limit"),
+    ],
+)
+def test_bad_options_are_refused(table, tmp_path, options, message):
+    with pytest.raises(widthwise.WidthwiseError, match=message):
+        widthwise.compare(tmp_path / "all.csv", **{"target": "price"} | options)
+
+
+def test_an_output_folder_that_cannot_be_made_is_refused_before_sampling(table, tmp_path):
+    with pytest.raises(widthwise.WidthwiseError, match="cannot write"):
+        widthwise.compare(tmp_path / "all.csv", target="price", out=tmp_path / "all.csv" / "out", draws=10**6)
+
+
+@pytest.mark.parametrize(
+    "text", ["a,b\n1,2\n3,4", '\ufeff"a", b\r\n\r\n1, 2\r\n3,4e0\r\n,\r\n', "1,2\n3,4\n", "0,1\n1,2\n3,4\n"]
+)
+def test_clean_tables_read_whole(tmp_path, text):
+    (tmp_path / "t.csv").write_bytes(text.encode())
+    assert read_table(tmp_path / "t.csv").values.tolist() == [[1, 2], [3, 4]]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "0 comma-separated columns"),
+        ("a;b\n1;2", "save it as CSV with commas"),
+        ("a,b\n", "no rows"),
+        ("a,b\n1,\n", "line 2, column 'b'"),
+        ("1,NA\n3,4\n", "line 1, column '2'"),
+        ("a,b\n1,2\ninf,2", "line 3, column 'a'"),
+        ("a,b\n1,5,2\n", "line 2: 3 cells"),
+        (",a,b\n0,1,2\n", "column 1 has no name"),
+        ("a,a\n1,2\n", "named 'a'"),
+        pytest.param("a,b\n" + "1,2\n" * (MAX_ROWS + 1), "limit", id="too long"),
+    ],
+)
+def test_other_tables_are_refused_with_the_place(tmp_path, text, message):
+    (tmp_path / "t.csv").write_text(text)
+    with pytest.raises(widthwise.WidthwiseError, match=message):
+        read_table(tmp_path / "t.csv")

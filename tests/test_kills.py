@@ -1,0 +1,116 @@
+"""Seeded kills at random moments of a sweep on Slurm, each followed by the same command."""
+
+import itertools
+import json
+import os
+import random
+import signal
+import subprocess
+import time
+from datetime import datetime
+
+import pytest
+from harness import Project, attempts, wait_until
+
+pytestmark = [pytest.mark.slurm, pytest.mark.xdist_group("slurm")]
+INTERVAL = 2  # seconds between checkpoints
+SLACK = 1.5  # a segment in progress, and its write, on a busy machine
+
+
+class Sweep:
+    """One sweep to interrupt. `floors` holds the progress that each block had saved at each kill."""
+
+    def __init__(self, root, slurm, settings):
+        self.project = Project(root, slurm, **settings)
+        self.finished, self.floors = {}, []
+
+    def slurm(self, *command):
+        return subprocess.run(command, env=self.project.environment, capture_output=True, text=True).stdout
+
+    def sampling(self):
+        """The owner and checkpoint of each block that is in mid-run."""
+        found = []
+        for claim in self.project.results.glob("store/posteriors/*/*.claim.*"):
+            checkpoint = claim.with_name(claim.name.split(".")[0] + ".checkpoint")
+            try:
+                owner = json.loads(claim.read_text())
+                os.kill(owner["pid"], 0)
+            except (OSError, ValueError):
+                continue
+            saved = attempts(checkpoint)
+            if saved and saved[-1]["slurm_job"] == owner["slurm_job"]:
+                found.append((owner, checkpoint))
+        return found
+
+    def strike(self, kind, snakemake, rng):
+        """Whether the kill landed; the sweep or the job may end first."""
+        wait_until(lambda: self.sampling() or snakemake.poll() is not None)
+        time.sleep(rng.uniform(0, 5))
+        running = self.sampling()
+        if snakemake.poll() is not None or not (running or kind == "snakemake"):
+            return False
+        self.finished |= self.project.written()["sampled"]
+        if kind == "snakemake":
+            snakemake.kill()
+            snakemake.wait()
+            return True
+
+        owner, checkpoint = rng.choice(running)
+        job = owner["slurm_job"]
+        if kind == "job":
+            os.kill(owner["pid"], signal.SIGKILL)
+        elif kind == "scancel":
+            self.slurm("scancel", job)
+        else:  # Slurm looks at time limits every 30 seconds
+            self.slurm("scontrol", "update", f"JobId={job}", "EndTime=now+1")
+        wait_until(lambda: owner not in [other for other, _ in self.sampling()])
+        died, saved = time.time(), attempts(checkpoint)
+        if not saved or checkpoint.with_suffix(".h5").exists():
+            return False
+        last = [attempt for attempt in saved if attempt["slurm_job"] == job][-1]
+        lost = died - datetime.fromisoformat(last["finished"]).timestamp()
+        print(f"{kind}: lost at most {lost:.1f} s at {last['to_progress']:.0%}", flush=True)
+        assert lost < INTERVAL + SLACK
+        self.floors.append((checkpoint.with_suffix(".h5"), job, last["to_progress"]))
+        return True
+
+    def check(self, expected):
+        assert self.project.table_bytes() == expected
+        assert self.finished.keys() <= self.project.written()["sampled"].keys()
+        for posterior, job, progress in self.floors:
+            history = attempts(posterior)
+            resumed = history[[attempt["slurm_job"] for attempt in history].index(job) + 1]
+            assert resumed["from_progress"] == progress
+        self.project.widthwise("audit", "results/paper/figures/width_curves.png")
+        wait_until(lambda: not self.slurm("squeue", "--noheader"))
+
+
+def survive(kinds, slurm, folder, draws):
+    settings = {"widths": [6, 8], "checkpoint_seconds": INTERVAL}
+    settings["nuts"] = {"chains": 2, "warmup": draws, "draws": draws, "thin": 5, "max_tree_depth": 8}
+    calm = Project(folder / "calm", **settings)
+    calm.snakemake()
+    rng, left = random.Random(len(kinds)), list(kinds)
+    rng.shuffle(left)
+    for number in itertools.count():
+        assert number < 2 * len(kinds), "the kills keep missing"
+        sweep = Sweep(folder / f"run{number}", slurm, settings)
+        for _ in range(len(kinds) + 1):
+            with sweep.project.snakemake_in_background("--profile", "slurm") as snakemake:
+                while left and snakemake.poll() is None:
+                    if sweep.strike(left[0], snakemake, rng):
+                        print(f"run {number}: {left.pop(0)} landed", flush=True)
+                if snakemake.wait() == 0:
+                    break
+        sweep.check(calm.table_bytes())
+        if not left:
+            return
+
+
+def test_a_few_kills(slurm, tmp_path):
+    survive(["job", "snakemake", "scancel"], slurm, tmp_path, draws=5000)
+
+
+@pytest.mark.slow
+def test_thirty_kills(slurm, tmp_path):
+    survive(["job", "snakemake", "scancel"] * 8 + ["time limit"] * 6, slurm, tmp_path, draws=16_000)

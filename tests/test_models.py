@@ -1,0 +1,125 @@
+import json
+
+import numpy as np
+import pytest
+from harness import REFERENCE
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.special import erf
+from scipy.stats import multivariate_normal
+
+import widthwise
+from widthwise.data.generators import GENERATORS
+from widthwise.data.synthetic import draw_dataset
+from widthwise.models.gp import nngp_regression, symmetric_root
+from widthwise.models.network import Network, Prior
+
+KERNELS = json.loads((REFERENCE / "nngp_kernels.json").read_text())
+PRIOR = Prior(1.5, 0.5, 0.2)
+VARIANCES = {"weight_variance": 1.5, "bias_variance": 0.5}
+
+
+@pytest.mark.parametrize(("scaling", "key"), [("none", "K_paper"), ("fan_in", "K_fan_in")])
+def test_kernels_match_neural_tangents(scaling, key):
+    for case in KERNELS["cases"]:
+        x = KERNELS["inputs"][case["input"]]
+        found = widthwise.nngp_kernel(
+            x,
+            x[:3],
+            activation=case["activation"],
+            weight_variance=case["sigma_w2"],
+            bias_variance=case["sigma_b2"],
+            depth=case["hidden_layers"],
+            input_scaling=scaling,
+        )
+        np.testing.assert_allclose(found, np.array(case[key])[:, :3], rtol=0, atol=1e-10)
+
+
+@pytest.mark.parametrize("activation", ["erf", "relu"])
+@pytest.mark.parametrize("width", [1, 20])
+def test_finite_networks_have_the_kernel_as_their_covariance(activation, width):
+    rng, network = np.random.default_rng(0), Network(activation, width, inputs=2)
+    x = rng.normal(size=(4, 2))
+    f = network.output(network.prior_sd(PRIOR) * rng.normal(size=(100_000, network.size)), x)
+    products = f[:, :, None] * f[:, None, :]
+    error = products.mean(0) - widthwise.nngp_kernel(x, x, activation=activation, **VARIANCES)
+    assert (np.abs(error) < 4 * products.std(0) / len(f) ** 0.5).all()
+
+
+@given(
+    st.floats(-1e6, 1e6),
+    st.sampled_from([0, 1e-16, 1e-12, 1e-8]),
+    st.sampled_from([0, 0.5]),
+    st.integers(1, 3),
+)
+def test_kernels_are_finite_at_equal_and_nearly_equal_inputs(x, gap, bias, depth):
+    inputs = [[x], [x + gap], [-x], [0.0]]
+    for activation in ("erf", "relu"):
+        kernel = widthwise.nngp_kernel(
+            inputs, inputs, activation=activation, weight_variance=2, bias_variance=bias, depth=depth
+        )
+        assert np.isfinite(kernel).all()
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"x1": [1.0, 2.0]}, r"give an \(n, d\) array"),
+        ({"x1": [[1.0, 2.0]]}, "2 columns"),
+        ({"x1": [[np.nan]]}, "NaN"),
+        ({"activation": "ReLU"}, "did you mean 'relu'"),
+        ({"weight_variance": -1}, "weight_variance is -1"),
+        ({"depth": 0}, "depth is 0"),
+    ],
+)
+def test_the_kernel_refuses_bad_arguments(change, message):
+    with pytest.raises(ValueError, match=message):
+        widthwise.nngp_kernel(**{"x1": [[1.0]], "x2": [[1.0]], "activation": "erf"} | VARIANCES | change)
+
+
+def test_a_deep_network_follows_its_formula():
+    rng, network = np.random.default_rng(1), Network("erf", 3, inputs=2, depth=2)
+    weights, x = rng.normal(size=network.size), rng.normal(size=(5, 2))
+    p = network.unpack(weights)
+    hidden = erf(erf(x @ p["w0"] + p["b0"]) @ p["w1"] / 3**0.5 + p["b1"])
+    np.testing.assert_allclose(network.output(weights, x), hidden @ p["w2"] / 3**0.5 + p["b2"])
+    np.testing.assert_array_equal(network.pack(p), weights)
+
+
+def test_gp_regression_is_gaussian_conditioning():
+    rng = np.random.default_rng(2)
+    x, y = rng.normal(size=(308, 2)), rng.normal(size=8)
+    kernel = widthwise.nngp_kernel(x, x, activation="relu", **VARIANCES)
+    noisy = kernel[:8, :8] + 0.04 * np.eye(8)
+    gain = kernel[8:, :8] @ np.linalg.inv(noisy)
+    found = nngp_regression(x[:8], y, x[8:], "relu", PRIOR)
+    np.testing.assert_allclose(found.mean, gain @ y, atol=1e-10)
+    np.testing.assert_allclose(found.variance, np.diag(kernel[8:, 8:] - gain @ kernel[:8, 8:]), atol=1e-10)
+    assert found.log_evidence == pytest.approx(multivariate_normal(cov=noisy).logpdf(y))
+
+
+def test_the_symmetric_root_of_a_singular_matrix():
+    np.testing.assert_allclose(symmetric_root(np.ones((4, 4))), np.full((4, 4), 0.5), atol=1e-7)
+
+
+@pytest.mark.parametrize("kind", list(GENERATORS))
+def test_datasets_follow_their_generator(kind):
+    def covariance(x):
+        return GENERATORS[kind].covariance(x, 2.0, 0.5)
+
+    whitened = []
+    for seed in range(200):
+        data = draw_dataset(covariance, seed, test_points=9, grid_points=5)
+        assert data.x_train[-1] == 0
+        assert ((np.abs(data.x_train[:-1]) >= 1) & (np.abs(data.x_train[:-1]) <= 3)).sum() == 20
+        x, y = np.concatenate([data.x_train, data.x_test]), np.concatenate([data.y_train, data.y_test])
+        if kind == "rbf":
+            expected = np.exp(-((x - x.T) ** 2) / 8)
+        else:
+            activation = {"arcsin": "erf", "arccos": "relu"}[kind]
+            expected = widthwise.nngp_kernel(
+                x, x, activation=activation, weight_variance=2, bias_variance=0.5
+            )
+        whitened.append(np.linalg.solve(np.linalg.cholesky(expected + 0.01 * np.eye(30)), y))
+    np.testing.assert_allclose(np.var(whitened, axis=0), 1, atol=0.4)
+    assert np.var(whitened) == pytest.approx(1, abs=0.06)

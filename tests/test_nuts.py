@@ -1,0 +1,123 @@
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from harness import CASES, ROOT
+
+from widthwise.audit.fits import standard_errors_apart
+from widthwise.errors import WidthwiseError
+from widthwise.models.network import Network, Prior
+from widthwise.samplers.device import start_jax
+from widthwise.samplers.interface import Problem
+from widthwise.samplers.nuts import NutsRun
+from widthwise.samplers.nuts_program import build_program
+from widthwise.samplers.settings import NutsSettings
+
+pytestmark = pytest.mark.xdist_group("nuts")  # they share compiled programs
+NETWORK, SETTINGS = Network("erf", 4), NutsSettings(chains=2, warmup=150, draws=900, thin=3)
+X = np.linspace(-2, 2, 6)[:, None]
+PROBLEMS = [Problem(X, np.sin(X[:, 0] + seed), X + 0.3, Prior(1, 0.5, 0.5), seed) for seed in range(3)]
+
+
+def finish(run, seconds=1):
+    while run.progress < 1:
+        run.advance(seconds)
+    return run.fits()
+
+
+def start(device, problems=PROBLEMS, keep=50, batching=None):
+    return NutsRun(NETWORK, problems, SETTINGS, keep, device, batching)
+
+
+def assert_matches_importance_sampling(fit, problem):
+    weights = NETWORK.prior_sd(problem.prior) * np.random.default_rng(0).normal(size=(400_000, NETWORK.size))
+    likelihood = np.exp(-2 * np.sum((NETWORK.output(weights, problem.x) - problem.y) ** 2, axis=1))
+    f = NETWORK.output(weights, problem.probes)
+    mean = np.average(f, axis=0, weights=likelihood)
+    sd = np.average((f - mean) ** 2, axis=0, weights=likelihood) ** 0.5
+    assert (np.abs(fit.diagnostics.mean - mean) < 0.2 * sd).all()
+    np.testing.assert_allclose(fit.diagnostics.sd, sd, rtol=0.15)
+
+
+@pytest.mark.parametrize("batching", ["map", "vmap"])
+def test_a_block_is_right_and_a_bad_fit_fails_alone(cpu, batching):
+    broken = PROBLEMS[1]._replace(y=np.full(6, 1e30))
+    first, failed, last = finish(start(cpu, [PROBLEMS[0], broken, PROBLEMS[2]], batching=batching))
+    assert "not finite" in failed.failure
+    assert not failed.converged
+    assert_matches_importance_sampling(first, PROBLEMS[0])
+    assert_matches_importance_sampling(last, PROBLEMS[2])
+
+
+def test_pauses_and_restores_change_no_draw(cpu):
+    expected, run = finish(start(cpu)), start(cpu)
+    for pause in (0.1, 0.5):  # in warm-up, and among the draws
+        while run.progress < pause:
+            run.advance(0)
+        saved = {name: array.copy() for name, array in run.snapshot().items()}
+        run = start(cpu)
+        run.restore(saved)
+    for found, fit in zip(finish(run, 0.003), expected, strict=True):
+        np.testing.assert_array_equal(found.weights, fit.weights)
+        np.testing.assert_array_equal(found.diagnostics, fit.diagnostics)
+        assert found.statistics == fit.statistics
+
+
+def test_kept_draws_are_evenly_spaced_and_diagnostics_see_all(cpu):
+    everything, some = finish(start(cpu, keep=300))[0], finish(start(cpu, keep=50))[0]
+    np.testing.assert_array_equal(some.weights, everything.weights[:, 5::6])
+    f = NETWORK.output(everything.weights, PROBLEMS[0].probes)
+    np.testing.assert_allclose(some.diagnostics.mean, f.mean((0, 1)), atol=1e-5)
+
+
+def test_a_fit_is_the_same_beside_other_fits(cpu):
+    forwards, backwards = finish(start(cpu)), finish(start(cpu, PROBLEMS[::-1]))
+    np.testing.assert_array_equal(forwards[0].weights, backwards[2].weights)
+    assert standard_errors_apart(forwards[0], finish(start(cpu, PROBLEMS[:1]))[0]) < 4
+
+
+def test_new_data_and_priors_compile_nothing(cpu):
+    finish(start(cpu))
+    segment = build_program(NETWORK, len(X), SETTINGS, "map").segment
+    compiled = segment._cache_size()
+    finish(start(cpu, [problem._replace(y=-problem.y, prior=Prior(2, 2, 1)) for problem in PROBLEMS]))
+    assert segment._cache_size() == compiled
+
+
+def test_every_matmul_asks_for_the_highest_precision(cpu):
+    run = start(cpu)
+    text = run._program.segment.lower(run._state, run._data, np.int32(1)).as_text()
+    matmuls = [line for line in text.splitlines() if "dot_general" in line]
+    assert matmuls
+    assert all("HIGHEST" in line for line in matmuls)
+
+
+@pytest.mark.skipif(
+    not os.path.exists("/proc/self/task") or os.cpu_count() < 2, reason="needs Linux and 2 cores"
+)
+def test_a_job_takes_only_the_threads_and_gpu_memory_that_it_needs():
+    code = (
+        "import glob, os; from widthwise.samplers.device import start_jax; start_jax('cpu', 1);"
+        "names = [open(path).read() for path in glob.glob('/proc/self/task/*/comm')];"
+        "print(sum('Eigen' in name for name in names), os.environ['XLA_PYTHON_CLIENT_PREALLOCATE'])"
+    )
+    threads, preallocate = subprocess.check_output(
+        [sys.executable, "-c", code], cwd=ROOT / "src", text=True
+    ).split()
+    assert (threads, preallocate) == ("1", "false")
+
+
+@pytest.mark.gpu
+def test_a_gpu_block_matches_the_reference():
+    try:
+        gpu = start_jax("gpu")
+    except WidthwiseError:
+        pytest.skip("JAX sees no GPU")
+    case = next(case for case in CASES if case["width"] == 50)
+    prior = Prior(case["weight_variance"], case["bias_variance"], case["noise_sd"])
+    problem = Problem(*(np.array(case[name]) for name in ("x_train", "y_train", "x_test")), prior, 0)
+    (fit,) = finish(NutsRun(Network(case["activation"], 50), [problem], NutsSettings(32, 200, 100), 10, gpu))
+    assert (np.abs(fit.diagnostics.mean - case["mean"]) < 0.2 * np.array(case["sd"])).all()
+    np.testing.assert_allclose(fit.diagnostics.sd, case["sd"], rtol=0.15)

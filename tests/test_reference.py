@@ -1,0 +1,47 @@
+"""`compare`, at its default run length, against posteriors that were computed independently."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from harness import CASES
+
+import widthwise
+
+QUICK_NUTS_CASES = (15, 22)
+
+
+def compare_case(case, folder, **options):
+    for part in ("train", "test"):
+        table = pd.DataFrame(case[f"x_{part}"]).add_prefix("x").assign(y=case[f"y_{part}"])
+        table.to_csv(folder / f"{part}.csv", index=False)
+    given = {name: case[name] for name in ("activation", "weight_variance", "bias_variance", "noise_sd")}
+    files = folder / "train.csv", folder / "test.csv"
+    return widthwise.compare(
+        *files, target="y", widths=[case["width"]], standardize=False, **given, **options
+    )
+
+
+def assert_matches(result, case):
+    found = result.predictions[result.predictions["width"] == case["width"]]
+    mean_error = np.max(np.abs(found["mean"] - case["mean"]) / case["sd"])
+    sd_error = np.max(np.abs(found["sd"] / case["sd"] - 1))
+    row = result.summary.iloc[0]
+    print(
+        f"mean {mean_error:.3f} sd, sd {sd_error:.1%}, NLL {row.nll:.3f} for {case['nll']}, ESS {row.ess:.0f}"
+    )
+    assert mean_error < 0.2
+    assert sd_error < 0.15
+    if case["nll"] is not None:
+        assert row.nll == pytest.approx(case["nll"], abs=0.1, rel=0.03)
+
+
+@pytest.mark.parametrize(
+    "number",
+    [
+        pytest.param(number, marks=[] if number in QUICK_NUTS_CASES else pytest.mark.slow)
+        for number, case in enumerate(CASES)
+        if case["width"] >= 10
+    ],
+)
+def test_nuts_from_width_10(number, tmp_path):
+    assert_matches(compare_case(CASES[number], tmp_path), CASES[number])

@@ -1,0 +1,142 @@
+"""The sampling job as a process: signals, checkpoints, rivals and failures."""
+
+import json
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from harness import ROOT, attempts, flip_byte, read_hdf5, tiny_cell, tiny_config, wait_until, with_datasets
+
+from widthwise.jobs import sample
+from widthwise.jobs.sample import SamplingJob
+from widthwise.jobs.score import score_block
+from widthwise.jobs.tables import make_tables
+from widthwise.monitor.status import read_status
+from widthwise.store.layout import RunPaths, Span, Store
+from widthwise.sweep.blocks import plan_blocks
+
+pytestmark = pytest.mark.xdist_group("job")
+SPAN = Span(0, 2)
+LONG = {"nuts": {"warmup": 2500, "draws": 2000}}
+
+
+def start_job(store, cell, *options):
+    job = [
+        "-m",
+        "widthwise",
+        "job",
+        "--results",
+        store.results,
+        "--log",
+        store.block(cell.name, SPAN).log("sample"),
+    ]
+    command = [sys.executable, *job, "sample", json.dumps(cell.to_json()), str(SPAN), *options]
+    return subprocess.Popen(command, cwd=ROOT / "src", stderr=subprocess.PIPE, text=True)
+
+
+def saved_progress(paths):
+    saved = attempts(paths.checkpoint)
+    return saved[-1]["to_progress"] if saved else -1
+
+
+@pytest.fixture(scope="module")
+def uninterrupted(tmp_path_factory):
+    """Made by two rival jobs at once."""
+    store = Store(tmp_path_factory.mktemp("results"))
+    cell = with_datasets(store, tiny_cell(**LONG))
+    logs = [job.communicate()[1] for job in [start_job(store, cell), start_job(store, cell)]]
+    return store.block(cell.name, SPAN).posterior, logs
+
+
+def test_of_two_jobs_on_one_block_one_samples_and_one_waits(uninterrupted):
+    logs = sorted(uninterrupted[1], key=lambda log: "sampled 3 fits" in log)
+    assert "sampled 3 fits" in logs[1]
+    assert "already sampled" in logs[0]
+
+
+def test_term_and_kill_both_resume_to_the_same_draws(store, uninterrupted):
+    cell = with_datasets(store, tiny_cell(**LONG))
+    paths = store.block(cell.name, SPAN)
+
+    job = start_job(store, cell, "--checkpoint-every", "0.2s")
+    wait_until(lambda: saved_progress(paths) > 0.1)
+    job.kill()
+    job.communicate()
+    after_kill = saved_progress(paths)
+    assert read_status(tiny_config(**LONG), store).jobs[0]["running_as"] is None
+
+    job = start_job(store, cell)  # no timer will fire, so only TERM can save its work
+    wait_until(lambda: len(attempts(paths.checkpoint)) == 2)
+    assert read_status(tiny_config(**LONG), store).running == 3
+    job.send_signal(signal.SIGTERM)
+    assert "the same command resumes there" in job.communicate()[1]
+    after_term = saved_progress(paths)
+    assert after_kill < after_term < 1
+
+    assert start_job(store, cell).wait() == 0
+    assert [attempt["from_progress"] for attempt in attempts(paths.posterior)] == [0, after_kill, after_term]
+    for name in ("weights/w0", "weights/b1", "diagnostics/ess", "statistics/leapfrog_steps"):
+        np.testing.assert_array_equal(read_hdf5(paths.posterior, name), read_hdf5(uninterrupted[0], name))
+    assert not paths.checkpoint.exists()
+
+
+def interrupt_after_first_checkpoint(store, cell, monkeypatch, batching="map"):
+    def stop(self, run):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(SamplingJob, "_write_progress", stop)
+        patch.setattr("widthwise.samplers.nuts.choose_batching", lambda _: batching)
+        SamplingJob(store, cell, SPAN).run()
+    return store.block(cell.name, SPAN)
+
+
+def test_a_resume_keeps_the_checkpoints_block_and_batch_shape(store, monkeypatch):
+    cell = with_datasets(store, tiny_cell())
+    paths = interrupt_after_first_checkpoint(store, cell, monkeypatch, "vmap")
+    assert [block.span for block in plan_blocks(tiny_config(block_size=1), store)] == [SPAN]
+    SamplingJob(store, cell, SPAN).run()
+    assert [attempt["layout"] for attempt in attempts(paths.posterior)] == ["vmap over 6 chains"] * 2
+
+
+def test_a_damaged_checkpoint_is_set_aside_and_its_block_starts_again(store, monkeypatch):
+    cell = with_datasets(store, tiny_cell())
+    paths = interrupt_after_first_checkpoint(store, cell, monkeypatch)
+    flip_byte(paths.checkpoint, 2000)
+    SamplingJob(store, cell, SPAN).run()
+    assert len(attempts(paths.posterior)) == 1
+    assert len(list(store.root.glob("damaged/*checkpoint*"))) == 1
+
+
+def test_a_failed_fit_is_stored_counted_and_explained(store, monkeypatch):
+    def problem_for(cell, number, dataset, real=sample.problem_for):
+        problem = real(cell, number, dataset)
+        return problem._replace(x=problem.x * 1e38) if number == 1 else problem
+
+    monkeypatch.setattr(sample, "problem_for", problem_for)
+    config, cell, run = tiny_config(), with_datasets(store, tiny_cell()), RunPaths(store.results / "run")
+    SamplingJob(store, cell, SPAN).run()
+    score_block(store, cell, SPAN)
+    make_tables(store, run, config, plan_blocks(config, store))
+    assert [",failed," in line for line in run.table("fits").read_text().splitlines()[1:]] == [
+        False,
+        True,
+        False,
+    ]
+    status = read_status(config, store)
+    assert (status.done, status.failed) == (2, 1)
+    assert status.failures[0]["fit"] == f"{cell.name}/1"
+    assert "not finite" in status.failures[0]["reason"]
+
+
+def test_a_gpu_job_without_a_gpu_fails_and_says_how_to_run_on_cpu(store, monkeypatch):
+    monkeypatch.setenv("JAX_PLATFORMS", "cpu")
+    cell = with_datasets(store, tiny_cell())
+    job = start_job(store, cell, "--device", "gpu")
+    printed = job.communicate()[1]
+    assert job.returncode == 1
+    assert "--config device=cpu" in printed
+    assert "Traceback" not in printed
+    assert "no GPU" in read_status(tiny_config(), store).jobs[0]["error"]

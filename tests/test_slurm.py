@@ -1,0 +1,83 @@
+"""The Slurm profile, unedited, on a real one-node Slurm."""
+
+import json
+import subprocess
+
+import pandas as pd
+import pytest
+from harness import Project, attempts, wait_until
+
+from widthwise.store.claims import Claim
+
+pytestmark = [pytest.mark.slurm, pytest.mark.xdist_group("slurm")]
+
+
+def ask(project, *command):
+    return subprocess.check_output(command, env=project.environment, cwd=project.root, text=True)
+
+
+def test_the_quick_preset(slurm, tmp_path):
+    project = Project(tmp_path, slurm)
+    project.run("snakemake", "--profile", "slurm", "--config", "preset=quick")
+    assert (pd.read_csv(tmp_path / "results/quick/tables/fits.csv")["status"] == "ok").all()
+    assert "Slurm jobs" in project.widthwise("audit", "results/quick/figures/width_curves.pdf")
+    for path in project.posteriors():
+        assert "gpu" not in ask(
+            project, "squeue", "-tall", "-j", attempts(path)[0]["slurm_job"], "-O", "tres-alloc:99"
+        )
+    assert "Nothing to be done" in project.run("snakemake", "--cores", 1, "--config", "preset=quick")
+
+
+def test_what_a_gpu_job_asks_for(slurm, tmp_path):
+    cluster = {"gpu_partition": "local", "max_minutes": 8}
+    project = Project(tmp_path, slurm | {"JAX_PLATFORMS": "cpu"}, device="gpu", slurm=cluster)
+    project.run("snakemake", "--configfile", "mine.yaml", "--profile", "slurm", "--retries", 1, code=1)
+    jobs = [
+        line
+        for line in ask(project, "scontrol", "-o", "show", "job").splitlines()
+        if f"WorkDir={tmp_path} " in line
+    ]
+    first, second = (dict(field.split("=", 1) for field in job.split() if "=" in field) for job in jobs)
+    assert first["TresPerJob"].replace("/", ":") == "gres:gpu:1"
+    assert first["Comment"].startswith("rule_sample")
+    assert (first["NumCPUs"], first["TimeLimit"], second["TimeLimit"]) == ("1", "00:06:00", "00:08:00")
+    assert int(second["MinMemoryNode"].rstrip("M")) > int(first["MinMemoryNode"].rstrip("M"))
+    assert "--config device=cpu" in project.status()["jobs"][0]["error"]
+
+
+def test_account_partition_and_gpu_type_reach_the_jobs(project):
+    project.configure(
+        device="gpu", slurm={"account": "a", "partition": "p", "gpu_partition": "g", "gpu_type": "h100"}
+    )
+    resources = [line for line in project.snakemake("--dry-run").splitlines() if "slurm_account=a" in line]
+    assert {
+        "gpu=1" in line and "gpu_model=h100" in line and "slurm_partition=g" in line for line in resources
+    } == {
+        True,
+        False,
+    }
+    assert any("slurm_partition=p" in line and "gpu" not in line for line in resources)
+
+
+def test_a_claim_from_another_node_lapses_with_its_job(slurm, tmp_path, monkeypatch):
+    project = Project(tmp_path, slurm)
+    job = ask(project, "sbatch", "--parsable", "--wrap", "sleep 300").strip()
+    wait_until(lambda: "RUNNING" in ask(project, "squeue", "-j", job, "-o", "%T"))
+    for name, value in (slurm | {"SLURM_JOB_ID": job}).items():
+        monkeypatch.setenv(name, value)
+    assert Claim(tmp_path / "claim").acquire()
+    path = tmp_path / "claim.1"
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"process_table": "another node"}))
+    assert f"Slurm job {job}" in Claim(tmp_path / "claim").holder()
+    ask(project, "scancel", job)
+    assert wait_until(Claim(tmp_path / "claim").acquire, 60)
+
+
+@pytest.mark.slow
+def test_a_job_longer_than_the_time_limit_finishes_with_no_retry(slurm, tmp_path):
+    nuts = {"chains": 4, "warmup": 1000, "draws": 14_000, "thin": 5}
+    project = Project(tmp_path, slurm, nuts=nuts, widths=[50], slurm={"max_minutes": 1})
+    project.run("snakemake", "--configfile", "mine.yaml", "--profile", "slurm", "--retries", 0)
+    history = attempts(project.posteriors()[0])
+    assert len(history) > 1
+    assert len({attempt["slurm_job"] for attempt in history}) == 1

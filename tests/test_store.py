@@ -1,0 +1,148 @@
+import fcntl
+import json
+import multiprocessing
+import os
+import resource
+import shutil
+import time
+from contextlib import contextmanager
+
+import h5py
+import numpy as np
+import pytest
+from harness import ROOT, flip_byte
+
+import widthwise
+from widthwise.errors import WidthwiseError
+from widthwise.store import claims, hdf5
+from widthwise.store.claims import Claim
+from widthwise.store.datasets import DatasetFile
+from widthwise.store.files import DamagedFile, read_json, write_json
+from widthwise.store.posteriors import PosteriorFile
+
+RECORDS = {"settings": {}, "inputs": [], "provenance": {}}
+FORMATS = ROOT / "tests" / "formats"
+
+
+def write_hdf5(path, numbers=10):
+    with hdf5.create(path, "posteriors", **RECORDS) as file:
+        file["values"] = np.arange(numbers)
+
+
+@pytest.mark.parametrize(
+    ("write", "check"), [(write_hdf5, hdf5.verify), (lambda p: write_json(p, [1]), read_json)]
+)
+def test_any_flipped_byte_or_truncation_is_found(tmp_path, write, check):
+    path = tmp_path / "file"
+    write(path)
+    whole = path.read_bytes()
+    for position in range(0, len(whole), 1 + len(whole) // 700):
+        flip_byte(path, position)
+        with pytest.raises(DamagedFile):
+            check(path)
+        path.write_bytes(whole[:position])
+        with pytest.raises(DamagedFile):
+            check(path)
+        path.write_bytes(whole)
+    check(path)
+
+
+@contextmanager
+def files_limited_to(size):
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+
+
+@pytest.mark.parametrize("room", [0, 600, 50_000])
+def test_a_write_that_runs_out_of_room_says_so_and_keeps_the_old_file(tmp_path, room):
+    write_hdf5(tmp_path / "file.h5")
+    before = hdf5.verify(tmp_path / "file.h5")
+    with pytest.raises(WidthwiseError, match="Free some space"), files_limited_to(room):
+        write_hdf5(tmp_path / "file.h5", 100_000)
+    assert os.listdir(tmp_path) == ["file.h5"]
+    assert hdf5.verify(tmp_path / "file.h5") == before
+
+
+def test_reading_takes_no_lock(tmp_path):
+    write_hdf5(tmp_path / "file.h5")
+    with (tmp_path / "file.h5").open() as held:
+        fcntl.flock(held, fcntl.LOCK_EX)
+        with hdf5.VerifiedFile(tmp_path / "file.h5", "posteriors") as stored:
+            assert stored.file["values"][3] == 3
+
+
+def test_a_newer_format_is_refused_and_not_called_damaged(tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(hdf5, "FORMAT_VERSION", 99)
+        write_hdf5(tmp_path / "file.h5")
+    with pytest.raises(WidthwiseError, match="upgrade widthwise") as caught:
+        PosteriorFile(tmp_path / "file.h5")
+    assert not isinstance(caught.value, DamagedFile)
+
+
+def test_format_1_opens_whole_and_keeps_its_name():
+    (path,) = FORMATS.glob("1/store/posteriors/*_nuts_*/0-1.h5")
+    with PosteriorFile(path) as stored, h5py.File(path, locking=False) as plain:
+        assert stored.cell.name == path.parent.name
+        assert stored.problem(1).seed == stored.cell.fit_seed(1)
+        np.testing.assert_array_equal(stored.fit(1).weights[..., -1], plain["weights/b1"][1])
+        assert stored.fit(1).rhat == plain["diagnostics/rhat"][1].max()
+        with DatasetFile(FORMATS / "1" / stored.inputs[0]["path"]) as datasets:
+            assert datasets.source.name == datasets.path.parent.name
+            np.testing.assert_array_equal(datasets.datasets()[1].y_train, stored.problem(1).y)
+
+
+def test_a_fit_goes_to_arviz_in_one_call(tmp_path):
+    pytest.importorskip("arviz")
+    path = shutil.copy(next(FORMATS.glob("1/store/posteriors/*_nuts_*/0-1.h5")), tmp_path)
+    posterior = widthwise.to_arviz(path, dataset=1).posterior
+    assert posterior["f"].dims == ("chain", "draw", "probe")
+    draw = posterior.isel(chain=1, draw=2)
+    at_zero = (
+        np.maximum(draw["b0"].values, 0) @ draw["w1"].values / len(draw["b0"]) ** 0.5 + draw["b1"].values
+    )
+    assert float(draw["f"].sel(probe=0)) == pytest.approx(at_zero, abs=1e-5)
+    with pytest.raises(WidthwiseError, match="holds datasets 0 to 1, not 7"):
+        widthwise.to_arviz(path, dataset=7)
+
+
+def count_under_claim(folder, dies):
+    for turn in range(20):
+        claim = Claim(folder / "claim")
+        while not claim.acquire():
+            time.sleep(0.001)
+        count = int((folder / "count").read_text())
+        time.sleep(0.001)
+        (folder / "count").write_text(str(count + 1))
+        if dies and turn == 9:
+            os._exit(0)
+        claim.release()
+
+
+def test_one_process_holds_a_claim_at_a_time_even_when_holders_die(tmp_path):
+    (tmp_path / "count").write_text("0")
+    spawn = multiprocessing.get_context("spawn")
+    workers = [
+        spawn.Process(target=count_under_claim, args=(tmp_path, dies)) for dies in (True, True, False, False)
+    ]
+    for worker in workers:
+        worker.start()
+    for worker in workers:
+        worker.join()
+    assert (tmp_path / "count").read_text() == "60"
+
+
+def test_a_claim_from_another_host_lapses_when_its_heartbeat_stops(tmp_path):
+    first, second = Claim(tmp_path / "claim"), Claim(tmp_path / "claim")
+    assert first.acquire()
+    (path,) = tmp_path.iterdir()
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"process_table": "other", "slurm_job": None}))
+    assert not second.acquire()
+    os.utime(path, (0, time.time() - claims.SILENCE_SECONDS - 1))
+    assert second.acquire()
+    with pytest.raises(WidthwiseError, match="taken over"):
+        first.check()
