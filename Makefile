@@ -5,7 +5,7 @@ BIN := .venv/bin
 READY := .venv/ready-$(ENV)
 EXTRAS := $(if $(filter cuda,$(ENV)),dev$(shell echo ,)cuda,dev)
 
-.PHONY: install demo test test-slow test-kills lint bench bench-memory
+.PHONY: install demo test test-slow test-kills lint bench bench-gpu bench-blackjax bench-laptop bench-memory
 
 install: $(READY)
 
@@ -36,7 +36,19 @@ lint: $(READY)
 	$(BIN)/snakemake --lint
 
 bench: $(READY)
+	$(BIN)/python -m benchmarks.samplers
+	$(BIN)/python -m benchmarks.scaling
 	$(BIN)/python -m benchmarks.nuts_job
+
+bench-gpu: $(READY)
+	$(BIN)/python -m benchmarks.nuts_job --device gpu
+
+bench-blackjax: $(READY)
+	$(BIN)/pip install --quiet --constraint envs/$(ENV).lock.txt --requirement envs/blackjax.lock.txt
+	$(BIN)/python -m benchmarks.blackjax_samplers
+
+bench-laptop: $(READY)
+	for part in convergence kept_draws workflow; do $(BIN)/python -m benchmarks.laptop $$part || exit; done
 
 bench-memory: $(READY)
 	$(BIN)/python -m benchmarks.memory

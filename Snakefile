@@ -11,9 +11,12 @@ report: "workflow/report/workflow.rst"
 
 rule all:
     input:
-        [RUN.stamp(figure, figure_version(CONFIG, figure)) for figure in FIGURES],
-        [path for figure in FIGURES for path in figure_files(figure)],
+        [RUN.stamp(figure, figure_version(CONFIG, figure)) for figure in DRAWN],
+        [path for figure in DRAWN for path in figure_files(figure)],
         TABLES,
+        # Snakemake would not replace a withdrawn file that lies between outputs which still exist.
+        RECEIPTS,
+        SCORES,
 
 
 include: "workflow/rules/sampling.smk"

@@ -27,7 +27,11 @@ widths: [2, 3, 5, 10, 20, 50, 100, 200]
 
 # --- How it is sampled. Changing a setting makes new fits and keeps the old. ---
 
-samplers: [nuts]
+samplers: [nuts] # nuts, collapsed, or both
+# NUTS can miss modes at narrow widths, so up to this width `collapsed` fits every dataset too. 0 is off.
+cross_check_up_to: 5
+# At widths 1 and 2, quadrature gives the exact posterior of this many datasets of each cell. 0 is off.
+quadrature_datasets: 5
 
 nuts:
   chains: 4
@@ -36,6 +40,12 @@ nuts:
   thin: 5
   target_accept: 0.8
   max_tree_depth: 10
+
+collapsed: # always on CPU, with 8 chains
+  target_ess: 400 # a fit stops once its worst probe has this ESS and R-hat <= 1.01
+  max_sweeps: 100000 # or at this many passes over its units
+  temper_up_to: 10 # width
+  log_evidence: false # estimating it costs several times the fit
 
 # Draws stored and scored for a fit, over all its chains: a number, `all`, or a mapping from the
 # smallest width that a number applies to, as in {1: 1000, 21: 150}. Diagnostics see every thinned draw.

@@ -5,12 +5,16 @@ import os
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from widthwise.jobs.datasets import make_datasets
+from widthwise.samplers.interface import Fit, Problem
+from widthwise.samplers.start import start_run
 from widthwise.store.layout import Span, Store
 from widthwise.sweep.cells import Cell, expand_cells
 from widthwise.sweep.loading import load_config
@@ -32,6 +36,8 @@ def cell_of(activation: str, width: int, lengthscale: float = 0.5, **overrides: 
         "activations": [activation],
         "weight_variances": [2],
         "widths": [width],
+        "cross_check_up_to": 0,
+        "quadrature_datasets": 0,
     }
     return expand_cells(load_config(ROOT, [("benchmark", values | overrides)]))[0]
 
@@ -74,3 +80,27 @@ def add_row(rows: list[dict[str, Any]], row: dict[str, Any], name: str) -> None:
     )
     OUTPUT.mkdir(parents=True, exist_ok=True)
     pd.DataFrame(rows).to_csv(OUTPUT / f"{name}.csv", index=False)
+
+
+def pin_to_one_core() -> None:
+    """Before JAX starts, which sizes its thread pool by the cores that it may use."""
+    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+
+
+def fit_with(cell: Cell, problem: Problem, **changes: Any) -> tuple[Fit, float]:
+    """One fit by the cell's own sampler, and its CPU seconds, diagnostics included and compilation left out."""
+    cell = replace(cell, **changes)
+    start_run(cell.network, [problem], cell.settings, cell.keep)[0].advance(0)
+    began = time.process_time()
+    run, _ = start_run(cell.network, [problem], cell.settings, cell.keep)
+    while run.progress < 1:
+        run.advance(1)
+    return run.fits()[0], time.process_time() - began
+
+
+def errors(fit_mean: np.ndarray, fit_sd: np.ndarray, mean: Any, sd: Any) -> dict[str, float]:
+    """The worst over the probes: of the mean in true sds, and of the sd as a share."""
+    return {
+        "mean_error": float(np.max(np.abs(fit_mean - mean) / sd)),
+        "sd_error": float(np.max(np.abs(fit_sd / sd - 1))),
+    }

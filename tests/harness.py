@@ -32,6 +32,7 @@ TINY = {
     "weight_variances": [1],
     "widths": [6],
     "samplers": ["nuts"],
+    "collapsed": {"max_sweeps": 200},
     "nuts": {"chains": 2, "warmup": 30, "draws": 40, "thin": 2, "max_tree_depth": 6},
     "keep_draws": 20,
 }
@@ -77,7 +78,7 @@ class Project:
                 shutil.copytree(ROOT / name, root / name)
         self.environment = os.environ | {"PYTHONPATH": str(ROOT / "src")} | (environment or {})
         self.settings = {}
-        self.configure(**TINY | settings)
+        self.configure(**TINY | {"samplers": ["collapsed"]} | settings)  # which starts faster than JAX
 
     def copy_to(self, root):
         shutil.copytree(self.root, root, symlinks=True)
@@ -149,7 +150,7 @@ class Project:
         }
 
     def work(self, *arguments):
-        """Runs the workflow. Returns the fits that it sampled, the fits that it scored, and the figures drawn."""
+        """Runs the workflow. Returns the counts of fits sampled and scored, and the figures drawn."""
         before = self.written()
         self.snakemake(*arguments)
         new = {

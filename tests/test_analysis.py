@@ -4,10 +4,10 @@ import pytest
 from scipy.signal import lfilter
 from scipy.stats import norm, sem
 
-from widthwise.analysis import predictive
 from widthwise.analysis.curves import CELL_COLUMNS, width_curves
 from widthwise.analysis.selection import NOISE_SDS, VARIANCES, select_prior
 from widthwise.data.splits import Part
+from widthwise.models import predictive
 from widthwise.models.gp import nngp_regression
 from widthwise.models.network import Network, Prior
 from widthwise.samplers.diagnostics import diagnose, is_converged

@@ -86,8 +86,9 @@ class Sweep:
 
 
 def survive(kinds, slurm, folder, draws):
-    settings = {"widths": [6, 8], "checkpoint_seconds": INTERVAL}
+    settings = {"samplers": ["nuts", "collapsed"], "widths": [6], "checkpoint_seconds": INTERVAL}
     settings["nuts"] = {"chains": 2, "warmup": draws, "draws": draws, "thin": 5, "max_tree_depth": 8}
+    settings["collapsed"] = {"target_ess": 20_000, "max_sweeps": 3 * draws}
     calm = Project(folder / "calm", **settings)
     calm.snakemake()
     rng, left = random.Random(len(kinds)), list(kinds)

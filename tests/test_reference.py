@@ -45,3 +45,23 @@ def assert_matches(result, case):
 )
 def test_nuts_from_width_10(number, tmp_path):
     assert_matches(compare_case(CASES[number], tmp_path), CASES[number])
+
+
+@pytest.mark.parametrize("number", range(len(CASES)))
+def test_collapsed_at_every_width(number, tmp_path):
+    case = CASES[number]
+    result = compare_case(case, tmp_path, sampler="collapsed")
+    assert_matches(result, case)
+    row = result.summary.iloc[0]
+    assert row.converged
+    assert np.isfinite(row.log_evidence) == (case["width"] <= 10)
+    if case["log_evidence"] is not None:
+        print(f"log evidence {row.log_evidence:.2f} +- {row.log_evidence_se:.2f} for {case['log_evidence']}")
+        assert row.log_evidence == pytest.approx(case["log_evidence"], abs=0.3)
+
+
+@pytest.mark.parametrize("number", [number for number, case in enumerate(CASES) if case["width"] <= 2])
+def test_quadrature(number, tmp_path):
+    result = compare_case(CASES[number], tmp_path, sampler="quadrature")
+    assert_matches(result, CASES[number])
+    assert result.summary["log_evidence"][0] == pytest.approx(CASES[number]["log_evidence"], abs=0.1)

@@ -30,7 +30,9 @@ def test_the_quick_preset(slurm, tmp_path):
 
 def test_what_a_gpu_job_asks_for(slurm, tmp_path):
     cluster = {"gpu_partition": "local", "max_minutes": 8}
-    project = Project(tmp_path, slurm | {"JAX_PLATFORMS": "cpu"}, device="gpu", slurm=cluster)
+    project = Project(
+        tmp_path, slurm | {"JAX_PLATFORMS": "cpu"}, samplers=["nuts"], device="gpu", slurm=cluster
+    )
     project.run("snakemake", "--configfile", "mine.yaml", "--profile", "slurm", "--retries", 1, code=1)
     jobs = [
         line
@@ -47,7 +49,9 @@ def test_what_a_gpu_job_asks_for(slurm, tmp_path):
 
 def test_account_partition_and_gpu_type_reach_the_jobs(project):
     project.configure(
-        device="gpu", slurm={"account": "a", "partition": "p", "gpu_partition": "g", "gpu_type": "h100"}
+        samplers=["nuts"],
+        device="gpu",
+        slurm={"account": "a", "partition": "p", "gpu_partition": "g", "gpu_type": "h100"},
     )
     resources = [line for line in project.snakemake("--dry-run").splitlines() if "slurm_account=a" in line]
     assert {
@@ -76,7 +80,7 @@ def test_a_claim_from_another_node_lapses_with_its_job(slurm, tmp_path, monkeypa
 @pytest.mark.slow
 def test_a_job_longer_than_the_time_limit_finishes_with_no_retry(slurm, tmp_path):
     nuts = {"chains": 4, "warmup": 1000, "draws": 14_000, "thin": 5}
-    project = Project(tmp_path, slurm, nuts=nuts, widths=[50], slurm={"max_minutes": 1})
+    project = Project(tmp_path, slurm, samplers=["nuts"], nuts=nuts, widths=[50], slurm={"max_minutes": 1})
     project.run("snakemake", "--configfile", "mine.yaml", "--profile", "slurm", "--retries", 0)
     history = attempts(project.posteriors()[0])
     assert len(history) > 1

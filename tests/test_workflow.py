@@ -11,8 +11,6 @@ from scipy.stats import sem
 
 from widthwise.analysis.curves import CELL_COLUMNS
 
-NOTHING = (0, 0, set())
-
 
 def test_tables_hold_what_the_posteriors_say(finished_once):
     fits, curves = finished_once.table(), finished_once.table("width_curves")
@@ -27,7 +25,7 @@ def test_tables_hold_what_the_posteriors_say(finished_once):
     stored = read_hdf5(finished_once.results / narrow["posterior"][0], "diagnostics/rhat")
     np.testing.assert_allclose(narrow["rhat"], stored.max(axis=1))
     np.testing.assert_allclose(fits["delta_nll"], fits["nll"] - fits["nngp_nll"])
-    expected = [3, 3, narrow["delta_mse"].mean(), sem(narrow["delta_mse"])]
+    expected = [3, (~narrow["converged"]).sum(), narrow["delta_mse"].mean(), sem(narrow["delta_mse"])]
     assert list(curves.loc[0, ["datasets", "unconverged", "delta_mse", "delta_mse_se"]]) == pytest.approx(
         expected
     )
@@ -38,7 +36,7 @@ def test_how_and_where_it_runs_changes_nothing(finished):
     finished.configure(block_size=1, device="gpu", checkpoint_seconds=7, slurm={"max_minutes": 9})
     finished.edit("workflow/rules/sampling.smk", "# Datasets and posteriors", "# Posteriors and datasets")
     finished.edit("src/widthwise/analysis/scores.py", "NLL is the mean", "The NLL is the mean")
-    finished.edit("src/widthwise/samplers/nuts.py", "# One slot is spare", "# A slot is spare")
+    finished.edit("src/widthwise/samplers/collapsed/fit.py", "# Both ESS and", "# ESS and")
     assert "Nothing to be done" in finished.snakemake(cores=4)
 
     finished.results.rename(finished.root / "scratch $pace")
@@ -69,7 +67,7 @@ def test_additions_sample_and_score_only_the_new_fits(finished):
 
 def test_a_new_sampler_setting_makes_new_fits_and_keeps_the_old(finished):
     before, settings = finished.table_bytes(), finished.settings.copy()
-    finished.configure(widths=[6], nuts=settings["nuts"] | {"warmup": 31})
+    finished.configure(widths=[6], collapsed={"max_sweeps": 201})
     shutil.rmtree(finished.root / ".snakemake")
     assert finished.work()[:2] == (3, 3)
     finished.configure(**settings)
@@ -82,7 +80,7 @@ def test_a_change_of_code_reruns_its_own_stage(finished):
     finished.edit("src/widthwise/figures/convergence.py", 'xlabel="Width"', 'xlabel="Units"')
     assert finished.work() == (0, 0, {"convergence"})
     before = finished.table()["nll"]
-    finished.edit("src/widthwise/analysis/predictive.py", "full - np.log(count)", "full - np.log(count) - 1")
+    finished.edit("src/widthwise/models/predictive.py", "full - np.log(count)", "full - np.log(count) - 1")
     assert finished.work()[:2] == (0, 6)
     np.testing.assert_allclose(finished.table()["nll"], before + 1)
 
@@ -126,7 +124,7 @@ def test_a_job_that_meets_a_bad_posterior_withdraws_it(finished, harm):
 
 
 def test_a_second_snakemake_is_refused_and_a_killed_one_leaves_no_lock(project):
-    project.configure(nuts=project.settings["nuts"] | {"draws": 20_000})
+    project.configure(collapsed={"target_ess": 20_000, "max_sweeps": 20_000})
     with project.snakemake_in_background("--cores", "1"):
         wait_until(lambda: list(project.results.glob("store/posteriors/*/*.claim.*")))
         assert "is already running paper" in project.snakemake(code=1)
@@ -140,13 +138,17 @@ def test_partial_figures_come_from_what_has_finished(finished):
     assert "from 6 fits" in finished.widthwise("partial")
     assert "6 of 9 fits" in finished.widthwise("audit", "results/paper/partial/figures/width_curves.pdf")
     status = finished.status()
-    assert (status["done"], status["unconverged"], status["waiting"]) == (6, 6, 3)
+    assert (status["done"], status["unconverged"], status["waiting"]) == (
+        6,
+        (~finished.table()["converged"]).sum(),
+        3,
+    )
     assert status["job_seconds_left"] > 0
 
 
 def test_plan_counts_what_is_left_and_times_it(finished):
     printed = finished.widthwise("plan", "--config", "widths=[6, 8, 9]")
-    assert "Fits  9 with nuts" in printed
+    assert "Fits  9 with collapsed" in printed
     assert "Jobs  1 to sample 3 new fits" in printed
     assert "of jobs in all" in printed
 
@@ -168,6 +170,8 @@ def test_a_bad_config_stops_before_any_job(project):
 
 
 def test_a_store_of_format_1_is_scored_without_resampling(tmp_path):
-    project = Project(tmp_path, datasets=2, data={"test_points": 2, "grid_points": 2, "train_points": 4})
+    project = Project(
+        tmp_path, samplers=["nuts"], datasets=2, data={"test_points": 2, "grid_points": 2, "train_points": 4}
+    )
     shutil.copytree(ROOT / "tests" / "formats" / "1", project.results)
     assert project.work()[:2] == (0, 2)

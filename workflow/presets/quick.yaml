@@ -6,7 +6,8 @@ generators:
   arccos: [2]
 weight_variances: [2]
 widths: [2, 5, 10, 50]
+quadrature_datasets: 2
 nuts:
-  warmup: 300
-  draws: 700
+  warmup: 200
+  draws: 600
   thin: 1

@@ -27,10 +27,10 @@ rule score:
 
 rule tables:
     input:
-        [block.paths(STORE).scores(scoring_version()) for block in BLOCKS],
+        SCORES,
         # Not ancient: Snakemake overlooks missing outputs below a job that it reruns, unless a path of
         # ordinary inputs leads from that job to here.
-        all_receipts(),
+        RECEIPTS,
     output:
         report(TABLES[0], caption="../report/fits.rst", category="Tables"),
         report(TABLES[1], caption="../report/cells.rst", category="Tables"),
@@ -49,7 +49,7 @@ rule tables:
         "tables {params.name:q} {params.science:q}"
 
 
-for figure in FIGURES:
+for figure in DRAWN:
 
     rule:
         name:

@@ -83,15 +83,15 @@ def block_datasets(wildcards):
     return dataset_receipts(CELLS[wildcards.cell], Span.parse(wildcards.span))
 
 
-def all_receipts():
-    """Named in full, since Snakemake would not replace a withdrawn receipt that nothing asks for."""
-    datasets = {receipt for block in BLOCKS for receipt in dataset_receipts(block.cell, block.span)}
-    return sorted(datasets) + [block.paths(STORE).receipt for block in BLOCKS]
-
-
 def figure_files(figure):
     names = FIGURES[figure].files(CONFIG)
     return [RUN.figure(name, ending) for name in names for ending in ("png", "pdf", "csv")]
+
+
+DRAWN = [figure for figure in FIGURES if figure_files(figure)]
+RECEIPTS = sorted({receipt for block in BLOCKS for receipt in dataset_receipts(block.cell, block.span)})
+RECEIPTS += [block.paths(STORE).receipt for block in BLOCKS]
+SCORES = [block.paths(STORE).scores(scoring_version()) for block in BLOCKS]
 
 
 def requested(request, key):

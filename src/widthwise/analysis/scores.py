@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from widthwise.analysis.predictive import network_predictive, normal_log_density
 from widthwise.data.synthetic import Dataset
 from widthwise.models.gp import nngp_regression
 from widthwise.models.network import Network, Prior
+from widthwise.models.predictive import network_predictive, normal_log_density
 from widthwise.samplers.interface import Fit
 
 

@@ -5,10 +5,10 @@ from itertools import product
 
 import numpy as np
 
-from widthwise.analysis.predictive import normal_log_density
 from widthwise.data.splits import Part
 from widthwise.models.kernels import nngp_kernel
 from widthwise.models.network import Prior
+from widthwise.models.predictive import normal_log_density
 
 VARIANCES = (0.1, 0.25, 0.5, 1.0, 1.5, 2.0)
 NOISE_SDS = tuple(float(f"{sd:.3g}") for sd in np.geomspace(0.01, 1, 17))

@@ -1,6 +1,5 @@
 """Following a figure's record down to the config, re-hashing every file on the way."""
 
-import io
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,7 +11,7 @@ import pandas as pd
 from widthwise.errors import WidthwiseError
 from widthwise.store import images
 from widthwise.store.datasets import DatasetFile
-from widthwise.store.files import MISSING, DamagedFile, read_bytes, read_json, sha256_of
+from widthwise.store.files import MISSING, DamagedFile, read_json, sha256_of
 from widthwise.store.layout import RunPaths
 from widthwise.store.posteriors import PosteriorFile
 from widthwise.store.records import all_records
@@ -57,7 +56,7 @@ class Chain:
         )
 
     def read_csv(self, link: Link) -> pd.DataFrame:
-        return pd.read_csv(io.BytesIO(read_bytes(self.results / link.path)), float_precision="round_trip")
+        return pd.read_csv(self.results / link.path)
 
 
 def trace(figure: Path, results: Path | None = None, tick: Callable[[], object] = lambda: None) -> Chain:

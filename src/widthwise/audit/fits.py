@@ -34,8 +34,11 @@ def fits_behind(chain: Chain, point: str) -> pd.DataFrame:
         same_number = numbers[column] == pd.to_numeric(value, errors="coerce")
         numbers = numbers[same_number | (numbers[column].astype(str) == value)]
     keys = [column for column in CELL_COLUMNS if column in numbers]
+    keys += ["dataset"] * ("dataset" in numbers)
     if len(numbers) != 1:
-        differing = [column for column in keys if numbers[column].nunique() > 1]
+        differing = [
+            column for column in [*keys, "reference"] if column in numbers and numbers[column].nunique() > 1
+        ]
         remedy = f"add a condition on {' or '.join(differing)}" if differing else f"see {link.path}"
         raise WidthwiseError(f"--point {point} matches {len(numbers)} points; {remedy}")
     return _all_fits(chain).merge(numbers[keys], on=keys)

@@ -59,9 +59,8 @@ def _facts(links: list[Link], prefix: str) -> list[str]:
     period = f"{min(r['started'] for r in records)[:19]} to {max(r['finished'] for r in records)[:19]} UTC"
     lines = [f"{period}; {_few(map(_code, records))}"]
     if "device" in records[0]:
-        versions = (
-            f"jax {r['versions'].get('jax')}, numpyro {r['versions'].get('numpyro')}" for r in records
-        )
+        libraries = ("jax", "numpyro", "numba")
+        versions = (", ".join(f"{name} {r['versions'].get(name)}" for name in libraries) for r in records)
         lines.append(f"{_few(r['device'] for r in records)}; {_few(versions)}")
     if jobs := [record["slurm_job"] for record in records if record["slurm_job"]]:
         lines.append(f"Slurm jobs {_few(jobs)}")

@@ -20,7 +20,7 @@ def compare(
     activation: Annotated[str, Option(help="erf or relu.")] = "relu",
     widths: Annotated[str, Option(help="Hidden units a layer, separated by commas.")] = "2,10,50",
     depth: Annotated[int, Option(help="Hidden layers.")] = 1,
-    sampler: Annotated[str, Option(help="nuts.")] = "nuts",
+    sampler: Annotated[str, Option(help="nuts, collapsed, or at widths 1 and 2 quadrature.")] = "nuts",
     seed: Annotated[int, Option(help="Decides the split and the draws.")] = 0,
     weight_variance: Annotated[float | None, Option(help=_SELECTED)] = None,
     bias_variance: Annotated[float | None, Option(help=_SELECTED)] = None,
@@ -29,7 +29,8 @@ def compare(
     chains: Annotated[int | None, Option(help="Of NUTS. Default: 4.")] = None,
     warmup: Annotated[int | None, Option(help="Of NUTS, a chain. Default: 1,000 to 2,000, by size.")] = None,
     draws: Annotated[int | None, Option(help="Of NUTS, a chain. Default: 1,000 to 10,000, by size.")] = None,
-    device: Annotated[str, Option(help="auto, cpu or gpu.")] = "auto",
+    max_sweeps: Annotated[int | None, Option(help="The cap of collapsed. Default: minutes of work.")] = None,
+    device: Annotated[str, Option(help="Of NUTS: auto, cpu or gpu.")] = "auto",
 ) -> None:
     """Compare finite networks with the NNGP on your own table."""
     try:
@@ -57,6 +58,7 @@ def compare(
         chains=chains,
         warmup=warmup,
         draws=draws,
+        max_sweeps=max_sweeps,
         device=device,
         progress=True,
     )

@@ -83,7 +83,7 @@ def plan(
         f"{duration(times.sampling_seconds)} sampling and {duration(times.scoring_seconds)} scoring "
         f"({times.hardware}). Divide by the jobs that you run at once."
     )
-    if settings.device == "gpu" and found == "cpu":
+    if settings.device == "gpu" and found == "cpu" and "nuts" in settings.samplers:
         print("      That is on single CPU cores, as no GPU is here. Run plan on a GPU node for its time.")
 
 

@@ -15,9 +15,9 @@ from widthwise.hashing import seed_for
 from widthwise.models.network import Network, Prior
 from widthwise.samplers.device import start_jax
 from widthwise.samplers.interface import Fit, Problem
+from widthwise.samplers.settings import PROBE_COUNT
 from widthwise.samplers.start import start_run
 
-PROBE_COUNT = 25
 _LOG_SECONDS = 30  # between lines of progress, where there is no terminal for a bar
 
 
@@ -25,7 +25,8 @@ def fit_networks(
     networks: list[Network], split: Split, prior: Prior, options: Options, progress: bool
 ) -> list[Fit]:
     probes = np.random.default_rng(seed_for("probes", options.seed)).permutation(split.test.x)[:PROBE_COUNT]
-    start_jax(options.device)  # once, before threads race to do it
+    if options.sampler == "nuts":
+        start_jax(options.device)  # once, before threads race to do it
     stop = threading.Event()
 
     def fit(network: Network) -> Fit:

@@ -44,7 +44,7 @@ class Comparison:
             "Rows: " + ", ".join(f"{len(numbers)} {part}" for part, numbers in rows.items()) + ".",
             f"Prior, on the {scale} data: {chosen}.",
             "",
-            f"{'width':>6} {'NLL':>9} {'RMSE':>9} {'R-hat':>7} {'ESS':>7}  converged",
+            f"{'width':>6} {'NLL':>9} {'RMSE':>9} {'R-hat':>7} {'ESS':>7}  converged  log evidence",
             *map(self._table_line, self.summary.itertuples()),
             "",
         ]
@@ -53,9 +53,10 @@ class Comparison:
         ]
         rule = f"R-hat <= {MAX_RHAT} and ESS >= {MIN_ESS}"
         if missed:
+            longer = "--warmup and --draws" if self.run["options"]["sampler"] == "nuts" else "--max-sweeps"
             lines.append(
                 f"Not converged at width {', '.join(missed)} (the rule is {rule}): those scores may not be "
-                "the posterior's. Run longer with --warmup and --draws."
+                f"the posterior's. Run longer with {longer}."
             )
         elif not self.failures:
             lines.append(f"Every fit converged ({rule}).")
@@ -66,8 +67,9 @@ class Comparison:
         if row.width in self.failures:
             return f"{row.width:>6g} {'':>35}  FAILED"
         scores = f"{row.nll:>9.3f} {math.sqrt(row.mse):>9.4g}"
+        verdict = "yes" if row.converged else "NO"
+        evidence = "" if math.isnan(row.log_evidence) else f"{row.log_evidence:.2f}"
+        evidence += "" if math.isnan(row.log_evidence_se) else f" +- {row.log_evidence_se:.2f}"
         if row.width == math.inf:
-            return f"{'NNGP':>6} {scores} {'':>15}  exact"
-        return (
-            f"{row.width:>6g} {scores} {row.rhat:>7.3f} {row.ess:>7.0f}  {'yes' if row.converged else 'NO'}"
-        )
+            return f"{'NNGP':>6} {scores} {'':>15}  {'exact':<9}  {evidence}"
+        return f"{row.width:>6g} {scores} {row.rhat:>7.3f} {row.ess:>7.0f}  {verdict:<9}  {evidence}".rstrip()

@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from widthwise.analysis.predictive import network_predictive, normal_log_density
 from widthwise.analysis.selection import NOISE_SDS, select_prior
 from widthwise.comparison.fitting import fit_networks
 from widthwise.comparison.options import Options
@@ -21,11 +20,13 @@ from widthwise.data.table import Table, read_table
 from widthwise.errors import WidthwiseError
 from widthwise.models.gp import nngp_regression
 from widthwise.models.network import Prior
+from widthwise.models.predictive import network_predictive, normal_log_density
+from widthwise.samplers.settings import NARROW_WIDTH
 from widthwise.store.files import explaining_write_errors, sha256_of
 from widthwise.store.provenance import begin_record, finished
 
 FilePath = str | os.PathLike[str]
-_SUMMARY_COLUMNS = ["width", "nll", "mse", "rhat", "ess", "converged", "log_evidence"]
+_SUMMARY_COLUMNS = ["width", "nll", "mse", "rhat", "ess", "converged", "log_evidence", "log_evidence_se"]
 
 
 def compare(
@@ -46,6 +47,7 @@ def compare(
     chains: int | None = None,
     warmup: int | None = None,
     draws: int | None = None,
+    max_sweeps: int | None = None,
     device: str = "auto",
     progress: bool = False,
 ) -> Comparison:
@@ -69,6 +71,7 @@ def compare(
         chains=chains,
         warmup=warmup,
         draws=draws,
+        max_sweeps=max_sweeps,
         device=device,
     )
     files = [Path(path) for path in (train, test) if path is not None]
@@ -175,8 +178,9 @@ def _notes(table: Table, target: int, split: Split, prior: Prior, options: Optio
         notes.append(
             "The selected noise sd is at the end of its grid; try a value beyond it with --noise-sd."
         )
-    if options.sampler == "nuts" and min(options.widths) <= 5:
+    if options.sampler == "nuts" and min(options.widths) <= NARROW_WIDTH:
         notes.append(
-            "Warning: at widths up to 5, NUTS can miss modes of the posterior even when R-hat looks fine."
+            f"Warning: at widths up to {NARROW_WIDTH}, NUTS can miss modes of the posterior even when R-hat "
+            "looks fine. Check them with --sampler collapsed."
         )
     return notes

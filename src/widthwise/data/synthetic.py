@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from widthwise.models.gp import symmetric_root
+from widthwise.samplers.settings import PROBE_COUNT
 
 # Where convergence is judged: even steps across the test range.
-PROBES = np.linspace(-3, 3, 25)[:, None]
+PROBES = np.linspace(-3, 3, PROBE_COUNT)[:, None]
 
 
 class Dataset(NamedTuple):

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from itertools import product
 from typing import Any, NamedTuple
 
-from widthwise.sweep.cells import variance_pairs
+from widthwise.sweep.cells import expand_cells, variance_pairs
 from widthwise.sweep.schema import Science
 
 
@@ -28,7 +28,12 @@ def _width_curves_files(config: Science) -> dict[str, dict[str, Any]]:
     return files
 
 
+def _sampler_check_files(config: Science) -> dict[str, dict[str, Any]]:
+    return {"sampler_check": {}} if len({cell.sampler for cell in expand_cells(config)}) > 1 else {}
+
+
 FIGURES = {
+    "sampler_check": FigureKind("fits", _sampler_check_files),
     "width_curves": FigureKind("width_curves", _width_curves_files),
     "convergence": FigureKind("width_curves", lambda _: {"convergence": {}}),
 }

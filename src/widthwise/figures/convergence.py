@@ -9,10 +9,17 @@ from widthwise.figures import style
 from widthwise.samplers.diagnostics import MAX_RHAT, MIN_ESS
 
 
-def draw(curves: pd.DataFrame) -> tuple[Figure, pd.DataFrame]:
+def draw(curves: pd.DataFrame) -> tuple[Figure, pd.DataFrame] | None:
     """Pooled over priors and generator parameters. A failed fit counts as not converged."""
     keys = ["study", "activation", "generator", "sampler", "width"]
-    shares = curves.groupby(keys, sort=False)[["datasets", "failed", "unconverged"]].sum().reset_index()
+    shares = (
+        curves[curves["study"] == "widths"]
+        .groupby(keys, sort=False)[["datasets", "failed", "unconverged"]]
+        .sum()
+        .reset_index()
+    )
+    if shares.empty:
+        return None
     shares["fits"] = shares["datasets"] + shares["failed"]
     shares["converged_share"] = (shares.pop("datasets") - shares["unconverged"]) / shares["fits"]
 
@@ -28,7 +35,7 @@ def draw(curves: pd.DataFrame) -> tuple[Figure, pd.DataFrame]:
                 curve["converged_share"],
                 marker="os^Dv"[index % 5],
                 color=style.PALETTE[index % len(style.PALETTE)],
-                linestyle=style.SAMPLER_LINES[sampler],
+                linestyle=style.sampler_line(sampler, shares["sampler"]),
             )
         style.width_axis(axes, shares["width"])
         axes.set(title=f"{style.activation_label(activation)} networks", xlabel="Width", ylim=(-0.04, 1.04))

@@ -10,7 +10,6 @@ from matplotlib.ticker import NullLocator
 
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
 PALETTE = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"]
-SAMPLER_LINES = {"nuts": "-"}
 
 STYLE = {
     "font.size": 9,
@@ -39,6 +38,10 @@ def width_axis(axes: Axes, widths: Iterable[int]) -> None:
     axes.set_xlim(ticks[0] / 1.25, ticks[-1] * 1.25)
 
 
+def sampler_line(sampler: str, shown: Iterable[str]) -> str:
+    return ":" if sampler == "collapsed" and "nuts" in set(shown) else "-"
+
+
 def activation_label(activation: str) -> str:
     return {"relu": "ReLU"}.get(activation, activation)
 
@@ -49,3 +52,9 @@ def variance_label(weight: float, bias: float) -> str:
 
 def mark_partial(figure: Figure, fits: int, planned: int) -> None:
     figure.suptitle(f"PARTIAL: {fits:,} of {planned:,} fits", color=PALETTE[1], fontweight="bold")
+
+
+def width_colour(width: int) -> str:
+    """The same in every figure and every sweep."""
+    papers = [2, 3, 5, 10, 20, 50, 100, 200]
+    return [*PALETTE, "#999999"][papers.index(width)] if width in papers else "#8C510A"

@@ -14,6 +14,7 @@ from widthwise.figures import style
 
 _SOURCE = ["generator", "generator_param", "generator_bias_variance"]
 _SCORES = {"delta_nll": "ΔNLL (BNN - NNGP)", "delta_mse": "ΔMSE (BNN - NNGP)"}
+_DISAGREEMENT: dict[str, Any] = {"marker": "x", "markersize": 9, "linestyle": "", "color": "black"}
 
 
 def draw(
@@ -21,6 +22,7 @@ def draw(
 ) -> tuple[Figure, pd.DataFrame] | None:
     """With `activation`, every generator; without, a mismatched and the matched one for each activation."""
     curves = curves[(curves["weight_variance"] == variances[0]) & (curves["bias_variance"] == variances[1])]
+    curves = curves[curves["study"] == "widths"]
     if activation is None:
         columns = _headline_columns(curves)
     else:
@@ -78,7 +80,9 @@ def _draw_source(axes: Axes, source: pd.DataFrame, score: str, colour: str) -> N
     label: str | None = _source_label(row) + (" (matched)" if row.matched else "")
     for sampler, curve in source.groupby("sampler", sort=False):
         width, mean, error = curve["width"], curve[score], curve[f"{score}_se"]
-        axes.plot(width, mean, color=colour, linestyle=style.SAMPLER_LINES[sampler], label=label)
+        axes.plot(
+            width, mean, color=colour, linestyle=style.sampler_line(sampler, source["sampler"]), label=label
+        )
         axes.fill_between(width, mean - error, mean + error, color=colour, alpha=0.18, linewidth=0)
         label = None
         # The more of a point's fits missed convergence, the emptier its marker.
@@ -90,6 +94,8 @@ def _draw_source(axes: Axes, source: pd.DataFrame, score: str, colour: str) -> N
         ]:
             marker: dict[str, Any] = {"fillstyle": fill} if fill != "none" else {"markerfacecolor": "white"}
             axes.plot(width[chosen], mean[chosen], "o", color=colour, markerfacecoloralt="white", **marker)
+        doubted = curve["samplers_disagree"].eq(True) & (sampler == "nuts")
+        axes.plot(width[doubted], mean[doubted], **_DISAGREEMENT)
         failed = curve["failed"] > 0
         for x, y, count in zip(width[failed], mean[failed].fillna(0), curve["failed"][failed], strict=True):
             axes.annotate(f"{count} failed", (x, y), (3, 5), textcoords="offset points", fontsize=7)
@@ -118,5 +124,10 @@ def _add_key(figure: Figure, shown: pd.DataFrame) -> None:
         marker("up to half did not", fillstyle="left", markerfacecoloralt="white"),
         marker("most did not", markerfacecolor="white"),
     ]
+    if shown["sampler"].nunique() > 1:
+        for sampler in ("nuts", "collapsed"):
+            line = style.sampler_line(sampler, shown["sampler"])
+            handles.append(Line2D([], [], color="0.25", linestyle=line, label=sampler))
+        handles.append(Line2D([], [], label="samplers disagree", **_DISAGREEMENT))
     title = f"Below zero the finite network wins. Bands: ±1 standard error over {count} datasets."
     figure.legend(handles=handles, loc="outside lower center", ncols=4, title=title, title_fontsize=8)

@@ -67,4 +67,4 @@ def _read_table(store: Store, run: RunPaths, config: Science, name: str) -> tupl
     except DamagedFile as damage:
         clear_stamps(run, "tables")
         raise WidthwiseError(f"{damage}. Run the same command again to rebuild the tables.") from None
-    return link, record, pd.read_csv(io.BytesIO(content), float_precision="round_trip")
+    return link, record, pd.read_csv(io.BytesIO(content))

@@ -16,7 +16,15 @@ from widthwise.sweep.schema import Science
 from widthwise.sweep.versions import scoring_version, tables_version
 
 _SCORES = ["nll", "nll_draws", "mse", "delta_nll", "delta_mse", "rhat", "ess"]
-_EXTRAS = ["nll_quarter", "nngp_nll", "nngp_mse", "nngp_log_evidence"]
+_EXTRAS = [
+    "nll_quarter",
+    "nngp_nll",
+    "nngp_mse",
+    "nngp_log_evidence",
+    "log_evidence",
+    "log_evidence_se",
+    "sweeps",
+]
 _FIT_COLUMNS = [
     *CELL_COLUMNS,
     *["dataset", "status", *_SCORES, "converged", "divergences", "max_depth_share"],
@@ -35,7 +43,7 @@ def make_tables(store: Store, run: RunPaths, config: Science, blocks: list[Block
     fits = fits.astype(dict.fromkeys([*_SCORES, *_EXTRAS, "generator_bias_variance"], float))
     fits["divergences"] = fits["divergences"].astype(float).astype("Int64")
 
-    planned = len(expand_cells(config)) * config.datasets
+    planned = sum(cell.datasets for cell in expand_cells(config))
     outputs = {}
     clear_stamps(run, "tables")
     for name, table in {"fits": fits, "width_curves": width_curves(fits)}.items():

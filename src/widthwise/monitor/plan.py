@@ -11,6 +11,7 @@ import numpy as np
 from widthwise.analysis.scores import score_fit
 from widthwise.jobs.datasets import draw, problem_for
 from widthwise.samplers.interface import Fit
+from widthwise.samplers.settings import NutsSettings
 from widthwise.samplers.start import start_run
 from widthwise.store.layout import Store
 from widthwise.sweep import costs
@@ -18,9 +19,9 @@ from widthwise.sweep.blocks import Block, plan_blocks
 from widthwise.sweep.cells import Cell
 from widthwise.sweep.schema import Config
 
-_TRIAL_WIDTHS = 3
+_TRIAL_FITS, _TRIAL_SECONDS = 20, 3  # of one width, whichever is reached first
 _TRIAL_ITERATIONS = 100  # of warm-up, and of draws
-_JOB_START_SECONDS = 1.5  # Python and its imports, for a sampling or a scoring job
+_JOB_START_SECONDS = 1.0  # Python and its imports, for a sampling or a scoring job
 
 
 @dataclass(frozen=True)
@@ -53,9 +54,9 @@ def estimate(blocks: list[Block], device: str, report: Callable[[str], None] = l
     totals, hardware = np.zeros(2), set()
     for (sampler, activation), family in families.items():
         widths = sorted({block.cell.network.width for block in family})
-        tried = [
-            widths[i] for i in sorted(set(np.linspace(0, len(widths) - 1, _TRIAL_WIDTHS).round().astype(int)))
-        ]
+        # NUTS slows steadily with width, and compiles for each. The others are slowest in between.
+        most = 3 if sampler == "nuts" else 8
+        tried = [widths[i] for i in sorted(set(np.linspace(0, len(widths) - 1, most).round().astype(int)))]
         timings = []
         for width in tried:
             report(f"trial: {sampler}, {activation}, width {width}")
@@ -75,6 +76,8 @@ def estimate(blocks: list[Block], device: str, report: Callable[[str], None] = l
 def _trial(blocks: list[Block], device: str) -> tuple[float, float, float, str]:
     """Seconds to start a job, to sample a fit and to score a draw, and the hardware used."""
     rng, cell = random.Random(0), blocks[0].cell
+    if not isinstance(cell.settings, NutsSettings):
+        return _trial_of_whole_fits([rng.choice(blocks).cell for _ in range(_TRIAL_FITS)])
     # A GPU's pace depends on how many chains run together, so there the trial is a whole block.
     count = len(blocks[0].span.datasets) if device == "gpu" else 3
     cells = [rng.choice(blocks).cell for _ in range(count)]
@@ -93,6 +96,22 @@ def _trial(blocks: list[Block], device: str) -> tuple[float, float, float, str]:
     iteration = (time.perf_counter() - began) / (remaining * 2 * _TRIAL_ITERATIONS * count)
     sample = iteration * (cell.settings.warmup + cell.settings.draws)
     return start, sample, _seconds_to_score_a_draw(cells[0], run.fits()[0]), hardware
+
+
+def _trial_of_whole_fits(cells: list[Cell]) -> tuple[float, float, float, str]:
+    """For samplers that run until they are done, whose time varies from dataset to dataset."""
+    sampling: list[float] = []
+    for number, cell in enumerate(cells):
+        problem = problem_for(cell, number, draw(cell.source, number))
+        run, hardware = start_run(cell.network, [problem], cell.settings, cell.keep)
+        run.advance(0)  # compiles, on a machine's first run
+        began = time.perf_counter()
+        while run.progress < 1:
+            run.advance(1)
+        sampling.append(time.perf_counter() - began)
+        if sum(sampling) > _TRIAL_SECONDS:
+            break
+    return 1.0, float(np.mean(sampling)), _seconds_to_score_a_draw(cell, run.fits()[0]), hardware
 
 
 def _seconds_to_score_a_draw(cell: Cell, fit: Fit) -> float:

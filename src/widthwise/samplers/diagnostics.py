@@ -12,6 +12,7 @@ from scipy.special import ndtri
 
 MAX_RHAT = 1.01
 MIN_ESS = 400
+_NUMBERS_AT_ONCE = 50_000  # ranking makes some ten copies
 
 
 class Diagnostics(NamedTuple):
@@ -30,6 +31,12 @@ def is_converged(rhat: float, ess: float) -> bool:
 def diagnose(values: np.ndarray) -> Diagnostics:
     """From `values` of shape (chains, draws, probes). A probe at which no chain moves has R-hat inf."""
     by_probe = np.moveaxis(values, -1, 0)
+    step = max(_NUMBERS_AT_ONCE // by_probe[0].size, 1)
+    parts = [_diagnose(by_probe[start : start + step]) for start in range(0, len(by_probe), step)]
+    return Diagnostics(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _diagnose(by_probe: np.ndarray) -> Diagnostics:
     half = by_probe.shape[-1] // 2
     split = np.concatenate([by_probe[..., :half], by_probe[..., -half:]], axis=1).astype(np.float64)
     bulk = _normal_scores(split)

@@ -1,9 +1,17 @@
-"""Sampler settings, apart from the samplers so that reading them imports no JAX."""
+"""Sampler settings, apart from the samplers so that reading them imports neither JAX nor Numba."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
+# Inputs at which convergence is judged.
+PROBE_COUNT = 25
 # Thinned draws a chain that one compiled NUTS segment can hold.
-NUTS_SLOTS = 64
+NUTS_SLOTS = 16
+# One for each float64 of a 512-bit register.
+COLLAPSED_CHAINS = 8
+QUADRATURE_MAX_WIDTH = 2
+# Up to here NUTS is known to miss modes.
+NARROW_WIDTH = 5
 
 
 @dataclass(frozen=True)
@@ -21,12 +29,32 @@ class NutsSettings:
         return self.draws // self.thin
 
 
-def kept_per_chain(settings: NutsSettings, keep_draws: int | str) -> int:
+@dataclass(frozen=True)
+class CollapsedSettings:
+    target_ess: int
+    max_sweeps: int
+    temper_up_to: int = 10
+    log_evidence: bool = False
+    chains: ClassVar[int] = COLLAPSED_CHAINS
+
+
+@dataclass(frozen=True)
+class QuadratureSettings:
+    chains: ClassVar[int] = 4  # its draws are independent, and only stored as if in chains
+
+
+Settings = NutsSettings | CollapsedSettings | QuadratureSettings
+SAMPLERS: dict[str, type[Settings]] = {
+    "nuts": NutsSettings,
+    "collapsed": CollapsedSettings,
+    "quadrature": QuadratureSettings,
+}
+
+
+def kept_per_chain(settings: Settings, keep_draws: int | str) -> int:
     """`keep_draws`, a count over all chains or "all", rounded up to whole draws a chain."""
-    if isinstance(keep_draws, str):
-        return settings.thinned
-    return min(settings.thinned, -(-keep_draws // settings.chains))
-
-
-Settings = NutsSettings
-SAMPLERS: dict[str, type[Settings]] = {"nuts": NutsSettings}
+    if isinstance(settings, NutsSettings):
+        most = settings.thinned
+        return most if isinstance(keep_draws, str) else min(most, -(-keep_draws // settings.chains))
+    # The others have no set length, so "all" is a generous number.
+    return -(-(8000 if isinstance(keep_draws, str) else keep_draws) // settings.chains)

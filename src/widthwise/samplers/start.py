@@ -2,12 +2,14 @@
 
 import platform
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from widthwise.models.network import Network
 from widthwise.samplers.device import start_jax
 from widthwise.samplers.interface import Problem, Run
-from widthwise.samplers.settings import Settings
+from widthwise.samplers.sequence import SequentialRun
+from widthwise.samplers.settings import CollapsedSettings, QuadratureSettings, Settings
 
 
 def start_run(
@@ -19,7 +21,19 @@ def start_run(
     threads: int | None = None,
     layout: str | None = None,
 ) -> tuple[Run, str]:
-    """The run, and the hardware that it is on. `layout` is that of a run to be resumed."""
+    """The run, and the hardware that it is on. `layout` is that of a run to be resumed.
+
+    Only NUTS uses `device`; the others run on one CPU core.
+    """
+    if isinstance(settings, CollapsedSettings):
+        from widthwise.samplers.collapsed.fit import CollapsedFit
+
+        return SequentialRun(partial(CollapsedFit, network, settings, keep), problems), processor_name()
+    if isinstance(settings, QuadratureSettings):
+        from widthwise.samplers.quadrature import QuadratureFit
+
+        return SequentialRun(partial(QuadratureFit, network, keep), problems), processor_name()
+
     jax_device = start_jax(device, threads)
     from widthwise.samplers.nuts import NutsRun  # JAX reads its flags on first use
 

@@ -45,13 +45,13 @@ def expects_gpu(config: Config) -> bool:
 def block_size(config: Config, cell: Cell, cell_count: int, on_gpu: bool) -> int:
     if config.block_size != "auto":
         return config.block_size
-    if on_gpu:
+    if on_gpu and cell.sampler == "nuts":
         size = _GPU_CHAINS // cell.settings.chains
     else:
-        fewest = math.ceil(config.datasets / max(_USUAL_BLOCKS // cell_count, 1))
+        fewest = math.ceil(cell.datasets / max(_USUAL_BLOCKS // cell_count, 1))
         size = max(int(_CPU_BLOCK_SECONDS / costs.cpu_seconds_a_fit(cell)), fewest)
     size = max(min(size, int(_USUAL_BLOCK_BYTES / costs.memory_bytes_a_fit(cell))), 1)
-    return math.ceil(config.datasets / math.ceil(config.datasets / size))
+    return math.ceil(cell.datasets / math.ceil(cell.datasets / size))
 
 
 def cut(cell: Cell, datasets: int, size: int, stored: list[Span]) -> list[Block]:
@@ -73,7 +73,7 @@ def stored_blocks(config: Science, store: Store) -> list[Block]:
     return [
         block
         for cell in expand_cells(config)
-        for block in cut(cell, config.datasets, config.datasets, store.spans(cell.name))
+        for block in cut(cell, cell.datasets, cell.datasets, store.spans(cell.name))
     ]
 
 
@@ -81,13 +81,13 @@ def plan_blocks(config: Config, store: Store) -> list[Block]:
     cells, on_gpu = expand_cells(config), expects_gpu(config)
     blocks = []
     for cell in cells:
-        size = min(block_size(config, cell, len(cells), on_gpu), config.datasets)
+        size = min(block_size(config, cell, len(cells), on_gpu), cell.datasets)
         if (needed := size * costs.memory_bytes_a_fit(cell)) > MAX_BLOCK_BYTES:
             raise WidthwiseError(
                 f"config: a block of {size} fits at width {cell.network.width} needs {needed / 1e9:.0f} GB, "
                 f"and the limit is {MAX_BLOCK_BYTES / 1e9:.0f} GB; lower block_size or keep_draws"
             )
-        blocks += cut(cell, config.datasets, size, store.spans(cell.name))
+        blocks += cut(cell, cell.datasets, size, store.spans(cell.name))
         if len(blocks) > MAX_BLOCKS:
             raise WidthwiseError(
                 f"config: block_size is {config.block_size}, which makes over {MAX_BLOCKS:,} sampling jobs, "

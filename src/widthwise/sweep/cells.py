@@ -1,7 +1,7 @@
 """A config's factors, multiplied out into cells: one model and sampler on one generator's datasets."""
 
 import math
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from itertools import product
 from typing import Any
@@ -10,12 +10,12 @@ from widthwise.data.generators import GENERATORS
 from widthwise.errors import WidthwiseError
 from widthwise.hashing import digest, seed_for
 from widthwise.models.network import Network, Prior
-from widthwise.samplers.settings import SAMPLERS, Settings, kept_per_chain
+from widthwise.samplers.settings import QUADRATURE_MAX_WIDTH, SAMPLERS, Settings, kept_per_chain
 from widthwise.sweep.schema import Science
 
 # Part of every stored file's name. Raise one only when a change makes its stored results wrong:
 # everything made by the old version is then made again. Editing code alone never resamples.
-METHOD_VERSIONS = {"datasets": 1, "nuts": 1}
+METHOD_VERSIONS = {"datasets": 1, "nuts": 1, "collapsed": 1, "quadrature": 1}
 
 MAX_CELLS = 5_000
 MAX_FITS = 2_000_000
@@ -57,9 +57,13 @@ class Cell:
     settings: Settings
     keep: int  # draws a chain
     method_version: int
+    # What a run wants of the cell. These are no part of its identity.
+    study: str = field(default="widths", compare=False)
+    datasets: int = field(default=0, compare=False)
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self) | {"prior": self.prior._asdict()}
+        values = asdict(self) | {"prior": self.prior._asdict()}
+        return {key: value for key, value in values.items() if key not in ("study", "datasets")}
 
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> "Cell":
@@ -87,7 +91,7 @@ class Cell:
     def columns(self) -> dict[str, Any]:
         """How the tables name this cell."""
         return {
-            "study": "widths",
+            "study": self.study,
             "generator": self.source.generator,
             "generator_param": self.source.parameter,
             "generator_bias_variance": self.source.bias_variance,
@@ -125,13 +129,22 @@ def expand_sources(config: Science) -> list[Source]:
     return sources
 
 
+def _sampled_widths(config: Science) -> list[tuple[str, int]]:
+    """Each sampler asked for at every width, and the ones that check them at narrow widths."""
+    widest = dict.fromkeys(config.samplers, max(config.widths))
+    widest.setdefault("collapsed", config.cross_check_up_to)
+    widest["quadrature"] = QUADRATURE_MAX_WIDTH if config.quadrature_datasets else 0
+    return [
+        (sampler, width) for sampler in widest for width in sorted(config.widths) if width <= widest[sampler]
+    ]
+
+
 def expand_cells(config: Science) -> list[Cell]:
-    sampled_widths = list(product(config.samplers, sorted(config.widths)))
     factors: list[Any] = [
         expand_sources(config),
         config.activations,
         variance_pairs(config, config.weight_variances),
-        sampled_widths,
+        _sampled_widths(config),
     ]
     count = math.prod(len(factor) for factor in factors)
     if count > MAX_CELLS or count * config.datasets > MAX_FITS:
@@ -142,9 +155,15 @@ def expand_cells(config: Science) -> list[Cell]:
         )
     cells = []
     for source, activation, variances, (sampler, width) in product(*factors):
-        settings = SAMPLERS[sampler](**getattr(config, sampler).model_dump())
+        if sampler == "quadrature":
+            values, study, datasets = {}, "sampler_check", min(config.quadrature_datasets, config.datasets)
+        else:
+            values, study, datasets = getattr(config, sampler).model_dump(), "widths", config.datasets
+        settings = SAMPLERS[sampler](**values)
         keep = kept_per_chain(settings, config.draws_to_keep(width))
         prior = Prior(variances[0], variances[1], config.data.noise_sd)
         network = Network(activation, width)
-        cells.append(Cell(source, network, prior, sampler, settings, keep, METHOD_VERSIONS[sampler]))
+        cells.append(
+            Cell(source, network, prior, sampler, settings, keep, METHOD_VERSIONS[sampler], study, datasets)
+        )
     return cells

@@ -1,7 +1,12 @@
 """Rough time, memory and disk of a cell's fits. They size blocks and Slurm requests, never results."""
 
-from widthwise.data.synthetic import PROBES
-from widthwise.samplers.settings import NUTS_SLOTS
+from widthwise.samplers.settings import (
+    NUTS_SLOTS,
+    PROBE_COUNT,
+    CollapsedSettings,
+    NutsSettings,
+    QuadratureSettings,
+)
 from widthwise.sweep.cells import Cell
 
 _LEAPFROG_STEPS = 800  # a draw; the paper's cells take from 100 to 1,023
@@ -10,12 +15,17 @@ _GPU_STEP_SECONDS = 2e-4  # a guess for all chains together, since kernel launch
 
 def cpu_seconds_a_fit(cell: Cell) -> float:
     settings, rows = cell.settings, cell.source.train_points + 1
+    if isinstance(settings, QuadratureSettings):
+        return 5
+    if isinstance(settings, CollapsedSettings):
+        effort = settings.target_ess / 400 * (rows / 21) ** 2 * (3 if settings.log_evidence else 1)
+        return effort * (0.3 + cell.network.width / 1500)
     step = 1e-6 * (1.2 + rows * cell.network.width / 1000)
     return settings.chains * (settings.warmup + settings.draws) * _LEAPFROG_STEPS * step
 
 
 def sampling_seconds(cell: Cell, fits: int, on_gpu: bool) -> float:
-    if on_gpu:
+    if on_gpu and isinstance(cell.settings, NutsSettings):
         steps = (cell.settings.warmup + cell.settings.draws) * 2**cell.settings.max_tree_depth
         return steps * _GPU_STEP_SECONDS
     return fits * cpu_seconds_a_fit(cell)
@@ -27,11 +37,21 @@ def scoring_seconds_a_fit(cell: Cell) -> float:
 
 
 def disk_bytes_a_fit(cell: Cell) -> int:
-    diagnostics_and_scores = 32 * len(PROBES) + 16 * cell.source.train_points + 700
+    diagnostics_and_scores = 32 * PROBE_COUNT + 16 * cell.source.train_points + 700
     return 4 * cell.settings.chains * cell.keep * cell.network.size + diagnostics_and_scores
 
 
 def memory_bytes_a_fit(cell: Cell) -> int:
-    """The kept draws, the thinned probe values, and one segment's buffers."""
-    numbers = (cell.keep + 2 * NUTS_SLOTS) * cell.network.size + cell.settings.thinned * len(PROBES)
+    """The kept draws and, since NUTS runs its fits together, their probe values and segment buffers."""
+    if not isinstance(cell.settings, NutsSettings):
+        return disk_bytes_a_fit(cell)
+    numbers = (cell.keep + 2 * NUTS_SLOTS) * cell.network.size + cell.settings.thinned * PROBE_COUNT
     return 4 * cell.settings.chains * numbers
+
+
+def working_bytes(cell: Cell) -> int:
+    """Beyond the block's buffers, for the one fit that is being diagnosed or, if not by NUTS, sampled."""
+    if isinstance(cell.settings, NutsSettings):
+        return 20 * memory_bytes_a_fit(cell)
+    records = 3 * cell.keep + 512 + getattr(cell.settings, "target_ess", 0)
+    return 8 * cell.settings.chains * records * (cell.network.size + 10 * PROBE_COUNT)

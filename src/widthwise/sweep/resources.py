@@ -25,10 +25,9 @@ def sampling_request(
 ) -> dict[str, int | str]:
     """A finished block is only checked again, which takes no GPU and little time."""
     finished = store.block(cell.name, span).posterior.exists()
-    on_gpu = config.device == "gpu" and not finished
+    on_gpu = config.device == "gpu" and cell.sampler == "nuts" and not finished
     fits = len(span.datasets)
-    # Resuming holds the buffers twice, and diagnosing one fit takes some twenty copies of its probe values.
-    data = (2 * fits + 20) * costs.memory_bytes_a_fit(cell)
+    data = 2 * fits * costs.memory_bytes_a_fit(cell) + costs.working_bytes(cell)  # a resume holds two copies
     return {
         "runtime": _minutes(config, 0 if finished else costs.sampling_seconds(cell, fits, on_gpu), attempt),
         "mem_mb": _megabytes(4000 if on_gpu else 1500, data, attempt),

@@ -7,7 +7,6 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from widthwise.data.generators import GENERATORS
 from widthwise.errors import suggest
 from widthwise.models.activations import ACTIVATIONS
-from widthwise.samplers.settings import SAMPLERS
 
 MAX_WIDTH = 10_000
 
@@ -83,6 +82,13 @@ class Nuts(Section):
         return self
 
 
+class Collapsed(Section):
+    target_ess: Whole = _whole(400, 20_000)
+    max_sweeps: Whole = _whole(200, 10_000_000)
+    temper_up_to: Whole = _whole(0, MAX_WIDTH)
+    log_evidence: bool = _rule("give true or false")
+
+
 class Slurm(Section):
     account: Name = _rule("give the account's name, or null")
     partition: Name = _rule("give the partition's name, or null")
@@ -108,8 +114,11 @@ class Science(Section):
     widths: Values[Annotated[Count, Field(le=MAX_WIDTH)]] = _rule(
         f"give a list of widths, each a whole number from 1 to {MAX_WIDTH:,}"
     )
-    samplers: Values[Annotated[str, _one_of(SAMPLERS)]] = _rule("give a list, as in [nuts]")
+    samplers: Values[Annotated[str, _one_of(("nuts", "collapsed"))]] = _rule("give a list, as in [nuts]")
+    cross_check_up_to: Whole = _whole(0, MAX_WIDTH)
+    quadrature_datasets: Whole = _whole(0, 100_000)
     nuts: Nuts
+    collapsed: Collapsed
     keep_draws: Count | Literal["all"] | dict[Count, Count] = _rule(
         "give a whole number of at least 1, `all`, or a mapping from widths to such numbers"
     )

@@ -1,0 +1,98 @@
+"""R-hat and ESS of both samplers in equal time on tables of hundreds of rows."""
+
+import argparse
+import time
+from collections.abc import Callable
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.common import add_row
+from widthwise.analysis.selection import select_prior
+from widthwise.data.splits import split_table
+from widthwise.data.table import read_table
+from widthwise.models.network import Network
+from widthwise.samplers.collapsed.chains import Chains
+from widthwise.samplers.collapsed.kernel import Schedule
+from widthwise.samplers.collapsed.schedule import HOTTEST, LEVELS, posterior_schedule
+from widthwise.samplers.diagnostics import Diagnostics, diagnose
+from widthwise.samplers.interface import Problem
+from widthwise.samplers.settings import CollapsedSettings, NutsSettings
+from widthwise.samplers.start import start_run
+
+# File, target, and a column that must not be an input.
+TABLES = {"boston": ("boston.csv", "MEDV", None), "energy": ("energy.csv", "heating_load", "cooling_load")}
+VARIANTS: dict[str, Callable[[Schedule], Schedule]] = {
+    "collapsed": lambda schedule: schedule,
+    "unit moves alone": lambda schedule: schedule._replace(noises=schedule.noises[:1], leapfrogs=0),
+    "unit moves, tempered": lambda schedule: schedule._replace(
+        noises=schedule.noises[0] * np.geomspace(1, HOTTEST, LEVELS), leapfrogs=0
+    ),
+}
+
+
+def problem_from(folder: Path, name: str) -> Problem:
+    file, target, dropped = TABLES[name]
+    table = read_table(folder / file)
+    inputs = [index for index, column in enumerate(table.names) if column not in (target, dropped)]
+    values = table.values[:, [*inputs, table.column(target)]]
+    split = split_table(values, None, len(inputs), validate=True, standardize=True, seed=0)
+    prior = select_prior(split.train, split.validation, "relu", depth=1)
+    return Problem(split.train.x, split.train.y, split.test.x[:25], prior, seed=0)
+
+
+def run_collapsed(network: Network, problem: Problem, schedule: Schedule, seconds: float) -> Diagnostics:
+    chains = Chains(network, problem, schedule, ("probes",), records=8, capacity=1024)
+    chains.step()  # compiles
+    end = time.process_time() + seconds
+    while time.process_time() < end or chains.sweeps < schedule.warmup + 8:
+        if chains.round_is_over:
+            chains.extend(1.5, 10**9)
+        chains.step()
+    return diagnose(chains.draws("probes"))
+
+
+def run_nuts(network: Network, problem: Problem, seconds: float) -> Diagnostics:
+    """Four chains, with a third of the time for warm-up; a pilot finds what an iteration costs."""
+    pilot, _ = start_run(network, [problem], NutsSettings(2, 20, 10), 1, threads=1)
+    while pilot.progress < 0.66:
+        pilot.advance(0)
+    began = time.process_time()
+    while pilot.progress < 1:
+        pilot.advance(1)
+    steps = 2 * 10 * 1023 * max(pilot.fits()[0].statistics["max_depth_share"], 0.5)
+    warmup = max(round(seconds / (4 * 1023 * (time.process_time() - began) / steps) / 3), 20)
+
+    run, _ = start_run(network, [problem], NutsSettings(4, warmup, 20 * warmup), 1, threads=1)
+    run.advance(0)
+    end = time.process_time() + seconds
+    while time.process_time() < end and run.progress < 1:
+        run.advance(0.5)
+    return diagnose(run.snapshot()["values"])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, help="holds boston.csv and energy.csv")
+    parser.add_argument("--seconds", type=float, default=60, help="of one core, warm-up included")
+    options, rows = parser.parse_args(), []
+    for name, width in product(TABLES, [10, 50]):
+        problem = problem_from(options.folder, name)
+        network = Network("relu", width, problem.x.shape[1])
+        schedule = posterior_schedule(network, problem, CollapsedSettings(400, 0))
+        for sampler in ["nuts", *VARIANTS]:
+            began = time.process_time()
+            if sampler == "nuts":
+                found = run_nuts(network, problem, options.seconds)
+            else:
+                found = run_collapsed(network, problem, VARIANTS[sampler](schedule), options.seconds)
+            row = {"table": name, "noise_sd": problem.prior.noise_sd, "width": width, "sampler": sampler}
+            spent = time.process_time() - began
+            add_row(
+                rows, row | {"rhat": found.rhat.max(), "ess": found.ess.min(), "seconds": spent}, "real_data"
+            )
+
+
+if __name__ == "__main__":
+    main()

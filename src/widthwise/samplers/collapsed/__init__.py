@@ -1,0 +1,1 @@
+"""The sampler with the output layer integrated out; docs/collapsed.md derives it."""

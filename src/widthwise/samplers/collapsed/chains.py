@@ -1,0 +1,127 @@
+"""Eight independent chains on one fit, each a ladder of noise levels, and their thinned history."""
+
+import math
+
+import numpy as np
+
+from widthwise.models.network import Network
+from widthwise.samplers.collapsed.functions import ACTIVATION_CODES
+from widthwise.samplers.collapsed.kernel import Record, Schedule, State, run_sweeps
+from widthwise.samplers.collapsed.lanes import LANES, allocate
+from widthwise.samplers.collapsed.marginal import Model
+from widthwise.samplers.interface import Problem
+
+_WARMUP_SHARE = 0.2  # of all sweeps, however long the run grows
+_START_SPREAD = 1.5  # times the prior's
+
+
+class Chains:
+    """Records are `thin` sweeps apart. When `capacity` would be passed, every other one is dropped."""
+
+    def __init__(
+        self,
+        network: Network,
+        problem: Problem,
+        schedule: Schedule,
+        fields: tuple[str, ...],
+        records: int,
+        capacity: int,
+        stream: int = 0,
+    ) -> None:
+        self.network, self.problem, self.schedule = network, problem, schedule
+        width, rows, levels = network.width, len(problem.x), len(schedule.noises)
+        weight_sd, bias_sd = math.sqrt(problem.prior.weight_variance), math.sqrt(problem.prior.bias_variance)
+        design, self._probes = (
+            np.ascontiguousarray(np.column_stack([weight_sd * x, np.full(len(x), bias_sd)]), np.float64)
+            for x in (problem.x, problem.probes)
+        )
+        size = width + 1 if rows > width else rows
+        code = ACTIVATION_CODES[network.activation]
+        self._model = Model(
+            design, code, width, weight_sd / math.sqrt(width), bias_sd, rows > width, rows, size
+        )
+
+        rng = np.random.default_rng([problem.seed, stream])
+        self._state = State(
+            allocate(levels, width, network.inputs + 1), allocate(levels), allocate(4, dtype=np.uint64)
+        )
+        self._state.units[:] = _START_SPREAD * rng.standard_normal(self._state.units.shape)
+        self._state.steps[:] = np.minimum(0.3 * np.sqrt(schedule.noises / rows), 0.1)[:, None]
+        self._state.generator[:] = rng.integers(1, 2**64, (4, LANES), np.uint64)
+
+        longest, triangle = max(rows, width + 1, len(problem.probes)), size * (size + 1) // 2
+        lengths = [
+            rows,
+            (width + 1) * rows,
+            triangle,
+            triangle,
+            *[longest] * 5,
+            network.inputs + 1,
+            3 * network.size,
+        ]
+        self._scratch = tuple(allocate(length) for length in lengths)  # as `run_sweeps` unpacks them
+        self._scratch[0][:] = problem.y[:, None]
+        self._record = Record(
+            allocate(network.size), allocate(len(problem.probes)), allocate(levels, 3), allocate(1)
+        )
+        self._history = {
+            name: np.empty(
+                (capacity, *getattr(self._record, name).shape), np.float32 if name == "weights" else float
+            )
+            for name in fields
+        }
+        self._capacity, self._target, self._fewest = capacity, records, records
+        self.sweeps, self._count, self._thin = 0, 0, 1
+
+    @property
+    def round_is_over(self) -> bool:
+        return self._count == self._target
+
+    def step(self) -> None:
+        """One sweep of warm-up, or the sweeps up to the next record."""
+        recording = self.sweeps >= self.schedule.warmup
+        count = self._thin if recording else 1
+        arguments = self._model, self._probes, self.schedule, self._state, self._record, self._scratch
+        run_sweeps(*arguments, self.sweeps, count, recording)
+        self.sweeps += count
+        if recording:
+            for name, history in self._history.items():
+                history[self._count] = getattr(self._record, name)
+            self._count += 1
+
+    def extend(self, factor: float, max_sweeps: int) -> bool:
+        """Starts a round that makes the history `factor` times as long. False if the cap leaves no room."""
+        sweeps = min(math.ceil((factor - 1) * self._count * self._thin), max_sweeps - self.sweeps)
+        if sweeps < 4 * self._thin:
+            return False
+        while self._count + sweeps // self._thin > self._capacity:
+            for history in self._history.values():
+                history[: (self._count + 1) // 2] = history[(self._count - 1) % 2 : self._count : 2]
+            self._count, self._thin = (self._count + 1) // 2, 2 * self._thin
+        self._target = self._count + sweeps // self._thin
+        return True
+
+    def draws(self, name: str) -> np.ndarray:
+        """A field's history after warm-up, as (chains, draws, ...)."""
+        first = max(int(_WARMUP_SHARE * self.sweeps - self.schedule.warmup) // self._thin, 0)
+        first = min(first, self._count - self._fewest)
+        return np.moveaxis(self._history[name][first : self._count], -1, 0)
+
+    def network_weights(self, drawn: np.ndarray) -> np.ndarray:
+        """Recorded weights, in the network's own order and scale."""
+        width, inputs = self.network.width, self.network.inputs
+        hidden = drawn[..., : -width - 1].reshape(*drawn.shape[:-1], width, inputs + 1).swapaxes(-1, -2)
+        ordered = np.concatenate([hidden.reshape(*drawn.shape[:-1], -1), drawn[..., -width - 1 :]], axis=-1)
+        return (ordered * self.network.prior_sd(self.problem.prior)).astype(np.float32)
+
+    def snapshot(self) -> dict[str, np.ndarray]:
+        counters = np.array([self.sweeps, self._count, self._thin, self._target])
+        history = {name: history[: self._count] for name, history in self._history.items()}
+        return self._state._asdict() | history | {"counters": counters}
+
+    def restore(self, snapshot: dict[str, np.ndarray]) -> None:
+        self.sweeps, self._count, self._thin, self._target = snapshot["counters"].tolist()
+        for name, array in self._state._asdict().items():
+            array[...] = snapshot[name]
+        for name, history in self._history.items():
+            history[: self._count] = snapshot[name]

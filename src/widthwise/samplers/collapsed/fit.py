@@ -1,0 +1,100 @@
+"""One fit, run in rounds until it converges or reaches its cap."""
+
+import numpy as np
+
+from widthwise.models.network import Network
+from widthwise.samplers.collapsed.chains import Chains
+from widthwise.samplers.collapsed.evidence import log_evidence
+from widthwise.samplers.collapsed.schedule import evidence_schedule, posterior_schedule
+from widthwise.samplers.diagnostics import MAX_RHAT, diagnose
+from widthwise.samplers.interface import Fit, Problem, evenly_spaced
+from widthwise.samplers.settings import CollapsedSettings
+
+_FIRST_RECORDS = 100
+_EVIDENCE_ERROR = 0.03  # the standard error at which that estimate stops
+_MAX_DRIFT = 0.05  # in log likelihood, over a pass
+
+
+class CollapsedFit:
+    def __init__(self, network: Network, settings: CollapsedSettings, keep: int, problem: Problem) -> None:
+        self._network, self._settings, self._keep, self._problem = network, settings, keep, problem
+        schedule, records = posterior_schedule(network, problem, settings), max(keep, _FIRST_RECORDS)
+        # Halving and warm-up must still leave `keep` records, and enough to show the target ESS.
+        capacity = max(3 * records + 8, settings.target_ess // 2, 512)
+        self._posterior = Chains(
+            network, problem, schedule, ("weights", "probes", "drift"), records, capacity
+        )
+        self._ladder: Chains | None = None
+
+    @property
+    def progress(self) -> float:
+        """Toward the cap, which most fits stop far short of."""
+        return self._posterior.sweeps / self._settings.max_sweeps
+
+    @property
+    def stage(self) -> str:
+        if self._ladder:
+            return f"evidence, sweep {self._ladder.sweeps}"
+        return f"sweep {self._posterior.sweeps} of at most {self._settings.max_sweeps}"
+
+    def step(self) -> Fit | None:
+        chains = self._ladder or self._posterior
+        if not chains.round_is_over:
+            chains.step()
+            return None
+        return self._end_evidence_round(chains) if self._ladder else self._end_posterior_round()
+
+    def snapshot(self) -> dict[str, np.ndarray]:
+        parts = {"posterior": self._posterior, "ladder": self._ladder}
+        return {
+            f"{part}.{name}": array
+            for part, chains in parts.items()
+            for name, array in (chains.snapshot() if chains else {}).items()
+        }
+
+    def restore(self, snapshot: dict[str, np.ndarray]) -> None:
+        self._ladder = self._new_ladder() if "ladder.counters" in snapshot else None
+        for part, chains in [("posterior.", self._posterior), ("ladder.", self._ladder)]:
+            if chains:
+                chains.restore(
+                    {k.removeprefix(part): array for k, array in snapshot.items() if k.startswith(part)}
+                )
+
+    def _end_posterior_round(self) -> Fit | None:
+        fit = self._posterior_fit()
+        if fit.failure:
+            return fit
+        # Both ESS and 1 / (R-hat - 1) grow in step with the run.
+        shortfall = max(self._settings.target_ess / max(fit.ess, 1), (fit.rhat - 1) / (MAX_RHAT - 1))
+        if shortfall > 1 and self._posterior.extend(
+            min(1.15 * shortfall + 0.1, 3), self._settings.max_sweeps
+        ):
+            return None
+        if self._settings.log_evidence:
+            self._ladder = self._new_ladder()
+            return None
+        return fit
+
+    def _end_evidence_round(self, ladder: Chains) -> Fit | None:
+        estimate, error = log_evidence(ladder.draws("likelihoods"))
+        # As much work as the posterior's cap allows, since this ladder is longer.
+        cap = self._settings.max_sweeps * len(self._posterior.schedule.noises) // len(ladder.schedule.noises)
+        if error > _EVIDENCE_ERROR and ladder.extend(2, cap):
+            return None
+        fit = self._posterior_fit()
+        fit.statistics |= {"log_evidence": estimate, "log_evidence_se": error}
+        return fit
+
+    def _new_ladder(self) -> Chains:
+        schedule = evidence_schedule(self._network, self._problem, self._posterior.schedule)
+        records = 50 if schedule.leapfrogs else 1000
+        return Chains(self._network, self._problem, schedule, ("likelihoods",), records, 2048, stream=1)
+
+    def _posterior_fit(self) -> Fit:
+        chains = self._posterior
+        values, drift = chains.draws("probes"), chains.draws("drift").mean()
+        if not (np.isfinite(values).all() and drift < _MAX_DRIFT):
+            reason = "the covariance is too ill-conditioned for float64; standardise the data or raise the noise sd"
+            return Fit.failed(reason, (len(values), self._keep, self._network.size), values.shape[-1])
+        kept = chains.draws("weights")[:, evenly_spaced(values.shape[1], self._keep)]
+        return Fit(chains.network_weights(kept), diagnose(values), {"sweeps": float(chains.sweeps)})

@@ -1,0 +1,86 @@
+"""Elementary functions of lanes. A library's would take the chains one at a time."""
+
+import math
+
+from widthwise.samplers.collapsed.lanes import (
+    Lanes,
+    Pointer,
+    inline,
+    splat,
+    split_float,
+    sqrt,
+    uniform,
+    where,
+)
+
+ERF, RELU = 0, 1
+ACTIVATION_CODES = {"erf": ERF, "relu": RELU}
+
+# Highest power first. The first two are Taylor series, of atanh(s) / s and sin(x) / x in the square.
+_ATANH = tuple(1 / (2 * k + 1) for k in reversed(range(8)))
+_SINE = tuple((-1) ** k / math.factorial(2 * k + 1) for k in reversed(range(9)))
+# Abramowitz and Stegun 7.1.28: erf(x) = 1 - p(x)^-16, to 3e-7.
+_ERF = (0.0000430638, 0.0002765672, 0.0001520143, 0.0092705272, 0.0422820123, 0.0705230784, 1.0)
+_ERF_SLOPE = tuple(16 * (6 - k) * _ERF[k] for k in range(6))
+
+
+@inline
+def _polynomial(coefficients: tuple[float, ...], x: Lanes) -> Lanes:
+    total = splat(coefficients[0])
+    for k in range(1, len(coefficients)):
+        total = total * x + coefficients[k]
+    return total
+
+
+@inline
+def absolute(x: Lanes) -> Lanes:
+    return where(x < 0.0, 0.0 - x, x)
+
+
+@inline
+def log(x: Lanes) -> Lanes:
+    """To 1e-13; NaN unless x is positive and finite."""
+    mantissa, power = split_float(x)
+    s = (mantissa - math.sqrt(2)) / (mantissa + math.sqrt(2))
+    value = (power + 0.5) * math.log(2) + 2.0 * s * _polynomial(_ATANH, s * s)
+    return where(0.0 * x < x, value, math.nan)
+
+
+@inline
+def rough_exp(x: Lanes) -> Lanes:
+    """For |x| up to about 10, to 1%. It is exactly 1 / rough_exp(-x), as a symmetric proposal needs."""
+    value = (64.0 + x) / (64.0 - x)
+    for _ in range(5):
+        value *= value
+    return value
+
+
+@inline
+def normal(generator: Pointer) -> Lanes:
+    """Box and Muller's."""
+    angle = math.pi * (uniform(generator) - 0.5)
+    return sqrt(absolute(2.0 * log(uniform(generator)))) * angle * _polynomial(_SINE, angle * angle)
+
+
+@inline
+def _erf_parts(z: Lanes) -> tuple[Lanes, Lanes, Lanes]:
+    size = absolute(z)
+    inverse = 1.0 / _polynomial(_ERF, size)
+    tail = inverse
+    for _ in range(4):
+        tail *= tail
+    return size, inverse, tail
+
+
+@inline
+def activate(code: int, z: Lanes) -> Lanes:
+    if code == RELU:
+        return where(z < 0.0, 0.0, z)
+    tail = _erf_parts(z)[2]
+    return where(z < 0.0, tail - 1.0, 1.0 - tail)
+
+
+@inline
+def erf_slope(z: Lanes) -> Lanes:
+    size, inverse, tail = _erf_parts(z)
+    return _polynomial(_ERF_SLOPE, size) * inverse * tail

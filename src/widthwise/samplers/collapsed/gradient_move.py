@@ -1,0 +1,82 @@
+"""A Hamiltonian move of all weights together, for data that pin each unit down given the others."""
+
+import math
+
+import numpy as np
+
+from widthwise.samplers.collapsed import marginal
+from widthwise.samplers.collapsed.algebra import add_multiple, copy, dot, row_dots
+from widthwise.samplers.collapsed.functions import RELU, erf_slope, log, normal, rough_exp
+from widthwise.samplers.collapsed.lanes import Lanes, Pointer, inner, shift, splat, uniform, where
+from widthwise.samplers.collapsed.marginal import Model, Work
+
+
+@inner
+def _potential(model: Model, work: Work, weights: Pointer, noise: float, gradient: Pointer) -> Lanes:
+    """`weights` are the hidden units and then the output layer."""
+    design, rows, residual, pull = model.design, model.rows, work.candidate, work.product
+    size = design.shape[1]
+    hidden = model.width * size
+    output = shift(weights, hidden)
+    marginal.compute_features(model, work, weights)
+    for i in range(rows):
+        residual[i] = work.y[i] * (-1 / noise)
+    for h in range(model.width + 1):
+        add_multiple(residual, output[h] * (1 / noise), shift(work.features, h * rows), rows)
+    row_dots(work.features, model.width + 1, residual, rows, shift(gradient, hidden))
+    for h in range(model.width):
+        unit, strength = shift(weights, h * size), output[h] * model.unit_scale
+        if model.activation == RELU:  # its slope shows in its value
+            for i in range(rows):
+                pull[i] = where(splat(0.0) < work.features[h * rows + i], residual[i] * strength, 0.0)
+        else:
+            marginal.preactivations(design, unit, pull)
+            for i in range(rows):
+                pull[i] = erf_slope(pull[i]) * residual[i] * strength
+        _project(design, pull, shift(gradient, h * size))
+    count = hidden + model.width + 1
+    add_multiple(gradient, splat(1.0), weights, count)
+    return 0.5 * (noise * dot(residual, residual, rows) + dot(weights, weights, count))
+
+
+@inner
+def _project(design: np.ndarray, pull: Pointer, out: Pointer) -> None:
+    """design' pull, four columns at a time."""
+    rows, size = design.shape
+    for start in range(0, size, 4):
+        k0, k1, k2, k3 = start, min(start + 1, size - 1), min(start + 2, size - 1), min(start + 3, size - 1)
+        a = b = c = d = splat(0.0)
+        for i in range(rows):
+            value = pull[i]
+            a += value * design[i, k0]
+            b += value * design[i, k1]
+            c += value * design[i, k2]
+            d += value * design[i, k3]
+        out[k0], out[k1], out[k2], out[k3] = a, b, c, d
+
+
+@inner
+def hamiltonian_move(
+    model: Model, work: Work, units: Pointer, noise: float, step: Lanes, leapfrogs: int, spare: Pointer
+) -> Lanes:
+    """Needs the Gram matrix, and leaves it and the features stale. Returns 1 where it accepted, else 0."""
+    hidden = model.width * model.design.shape[1]
+    count = hidden + model.width + 1
+    weights, momentum, gradient = spare, shift(spare, count), shift(spare, 2 * count)
+    copy(units, weights, hidden)
+    marginal.draw_output_layer(model, work, noise, shift(weights, hidden))
+    for k in range(count):
+        momentum[k] = normal(work.generator)
+    step = step * rough_exp(math.log(0.5) * uniform(work.generator))  # a fixed one can suit no region
+
+    potential = _potential(model, work, weights, noise, gradient)
+    before = potential + 0.5 * dot(momentum, momentum, count)
+    for _ in range(leapfrogs):
+        add_multiple(momentum, -0.5 * step, gradient, count)
+        add_multiple(weights, step, momentum, count)
+        potential = _potential(model, work, weights, noise, gradient)
+        add_multiple(momentum, -0.5 * step, gradient, count)
+    accept = log(uniform(work.generator)) < before - potential - 0.5 * dot(momentum, momentum, count)
+    for k in range(hidden):
+        units[k] = where(accept, weights[k], units[k])
+    return where(accept, 1.0, 0.0)

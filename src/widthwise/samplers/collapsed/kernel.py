@@ -1,0 +1,127 @@
+"""The compiled loop: sweeps of every level, swaps between levels, and records of the coldest."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from widthwise.samplers.collapsed import marginal
+from widthwise.samplers.collapsed.algebra import add_multiple, copy
+from widthwise.samplers.collapsed.functions import absolute, log, rough_exp
+from widthwise.samplers.collapsed.gradient_move import hamiltonian_move
+from widthwise.samplers.collapsed.lanes import Pointer, cached, inner, pointer, shift, splat, uniform, where
+from widthwise.samplers.collapsed.marginal import Model, Work
+from widthwise.samplers.collapsed.unit_moves import sweep_units
+
+_ACCEPTANCE = 0.7  # of Hamiltonian moves, which warm-up tunes their step toward
+
+
+class Schedule(NamedTuple):
+    noises: np.ndarray  # each level's noise variance, the posterior's first
+    moves: np.ndarray  # the proposals of one visit to a unit
+    leapfrogs: int  # of the Hamiltonian move before each pass; 0 for none
+    warmup: int  # sweeps
+
+
+class State(NamedTuple):
+    units: np.ndarray  # (levels, width, inputs + 1, lanes)
+    steps: np.ndarray  # (levels, lanes)
+    generator: np.ndarray  # (4, lanes)
+
+
+class Record(NamedTuple):
+    """Overwritten by each call."""
+
+    weights: np.ndarray  # (parameters, lanes): the hidden units, then the output layer
+    probes: np.ndarray  # (probes, lanes)
+    # (levels, 3, lanes): each level's log likelihood at the noise of the level below, its own, and above.
+    likelihoods: np.ndarray
+    drift: np.ndarray  # (1, lanes): how far the last pass's updates strayed from a fresh computation
+
+
+@inner
+def _swap_levels(work: Work, state: State, likelihoods: Pointer, first: int) -> None:
+    """Even and odd pairs take turns, which carries a state along the ladder faster than chance."""
+    count = state.units.shape[1] * state.units.shape[2]
+    for level in range(first, len(state.units) - 1, 2):
+        cold, hot = shift(likelihoods, 3 * level), shift(likelihoods, 3 * level + 3)
+        accept = log(uniform(work.generator)) < cold[2] + hot[0] - cold[1] - hot[1]
+        units = shift(pointer(state.units), level * count)
+        for k in range(count):
+            a, b = units[k], units[count + k]
+            units[k], units[count + k] = where(accept, b, a), where(accept, a, b)
+
+
+@inner
+def _record(
+    model: Model, work: Work, units: Pointer, noise: float, probes: np.ndarray, record: Record
+) -> None:
+    size, values = probes.shape[1], pointer(record.probes)
+    output = shift(pointer(record.weights), model.width * size)
+    copy(units, pointer(record.weights), model.width * size)
+    marginal.draw_output_layer(model, work, noise, output)
+    for i in range(len(probes)):
+        values[i] = output[model.width] * model.bias_scale
+    for h in range(model.width):
+        marginal.unit_features(model, probes, shift(units, h * size), work.candidate)
+        add_multiple(values, output[h], work.candidate, len(probes))
+
+
+@cached
+def run_sweeps(
+    model: Model,
+    probes: np.ndarray,
+    schedule: Schedule,
+    state: State,
+    record: Record,
+    scratch: tuple[np.ndarray, ...],
+    first: int,
+    count: int,
+    recording: bool,
+) -> None:
+    """Sweeps number `first` onward, with a record of the last if `recording`. Only `state` carries over."""
+    y, features, gram, inverse, right_side, solved, overlaps, product, candidate, proposal, spare = scratch
+    work = Work(
+        pointer(y),
+        pointer(features),
+        pointer(gram),
+        pointer(inverse),
+        pointer(right_side),
+        pointer(solved),
+        pointer(overlaps),
+        pointer(product),
+        pointer(candidate),
+        pointer(proposal),
+        pointer(state.generator),
+    )
+    noises, steps, likelihoods = schedule.noises, pointer(state.steps), pointer(record.likelihoods)
+    levels = len(noises)
+    for sweep in range(first, first + count):
+        for level in range(levels):
+            units, noise = shift(pointer(state.units), level * model.width * probes.shape[1]), noises[level]
+            recorded = recording and level == 0 and sweep == first + count - 1
+            if levels > 1 or sweep == first:  # otherwise the last pass left the features ready
+                marginal.compute_features(model, work, units)
+            if schedule.leapfrogs:
+                marginal.compute_gram(model, work)
+                accepted = hamiltonian_move(
+                    model, work, units, noise, steps[level], schedule.leapfrogs, pointer(spare)
+                )
+                if sweep < schedule.warmup:
+                    steps[level] *= rough_exp((accepted - _ACCEPTANCE) * (2 / (4 + sweep) ** 0.6))
+                marginal.compute_features(model, work, units)
+            marginal.compute_gram(model, work)
+            expected = marginal.log_likelihood(model, work, noise) if recorded else splat(0.0)
+            expected += sweep_units(model, work, units, noise, schedule.moves)
+
+            if levels > 1 or recorded:
+                marginal.compute_gram(model, work)
+                partner = level + 1 if (level + sweep) % 2 == 0 else level - 1
+                for other in range(max(level - 1, 0), min(level + 2, levels)):
+                    if other in (level, partner) or sweep == first + count - 1:
+                        likelihoods[2 * level + other + 1] = marginal.log_likelihood(
+                            model, work, noises[other]
+                        )
+            if recorded:
+                pointer(record.drift)[0] = absolute(expected - likelihoods[1])
+                _record(model, work, units, noise, probes, record)
+        _swap_levels(work, state, likelihoods, sweep % 2)

@@ -1,0 +1,191 @@
+"""A Numba number that holds eight float64 values, one for each chain.
+
+Arithmetic on it is SIMD by construction, on any processor. Left to vectorise loops over chains by
+itself, the compiler gives up on most of them. Arrays of lanes are bare pointers with no bounds checks.
+"""
+
+import hashlib
+import operator
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import llvmlite.binding
+import numba
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+from widthwise.samplers.settings import COLLAPSED_CHAINS as LANES
+
+Lanes = Any  # in annotations: eight numbers
+Pointer = Any  # in annotations: an array of Lanes
+
+_FLOATS, _INTEGERS = ir.VectorType(ir.DoubleType(), LANES), ir.VectorType(ir.IntType(64), LANES)
+_ALIGNMENT = 8 * LANES
+_COMPILED = ("lanes", "functions", "algebra", "marginal", "unit_moves", "gradient_move", "kernel")
+
+
+class _LanesType(types.Type):
+    pass
+
+
+class _MaskType(types.Type):
+    pass
+
+
+_lanes, _mask = _LanesType("lanes"), _MaskType("mask")
+register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _FLOATS))
+register_model(_MaskType)(
+    lambda manager, kind: models.PrimitiveModel(manager, kind, ir.VectorType(ir.IntType(1), LANES))
+)
+
+# For functions that only compiled code calls. None allocates, so none need count references.
+_INNER: Any = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+inner: Any = numba.njit(**_INNER)
+inline: Any = numba.njit(**_INNER, forceinline=True)
+
+
+def cached(function: Any) -> Any:
+    """Compiles once and keeps the result on disk.
+
+    Numba would miss an edit to a function that this one calls, so the cache's name holds a hash of all
+    of them, and of the processor, so that different nodes never race for one file.
+    """
+    sources = b"".join(
+        path.read_bytes() for path in (Path(__file__).with_name(f"{name}.py") for name in _COMPILED)
+    )
+    processor = llvmlite.binding.get_host_cpu_features().flatten().encode()
+    function.__qualname__ += "_" + hashlib.sha256(sources + processor).hexdigest()[:12]
+    return numba.njit(cache=True, nogil=True, error_model="numpy")(function)
+
+
+def allocate(*shape: int, dtype: Any = np.float64) -> np.ndarray:
+    """Zeros with a last axis of lanes, aligned as `pointer` needs."""
+    size = int(np.prod(shape)) * _ALIGNMENT
+    raw = np.zeros(size + _ALIGNMENT, np.uint8)
+    start = -raw.ctypes.data % _ALIGNMENT
+    return raw[start : start + size].view(dtype).reshape(*shape, LANES)
+
+
+def _widen(context: Any, builder: Any, value: Any, kind: Any) -> Any:
+    if kind == _lanes:
+        return value
+    first = builder.insert_element(
+        _FLOATS(ir.Undefined), context.cast(builder, value, kind, types.float64), ir.IntType(32)(0)
+    )
+    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
+
+
+def _integers(value: int) -> Any:
+    return _INTEGERS([value] * LANES)
+
+
+def _binary(operations: list[Any], result: Any, build: Callable[..., Any]) -> None:
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return build(
+            builder, *(_widen(context, builder, *pair) for pair in zip(values, signature.args, strict=True))
+        )
+
+    for operation in operations:
+        type_callable(operation)(lambda _: lambda left, right: result if _lanes in (left, right) else None)
+        for kinds in [(_LanesType, _LanesType), (_LanesType, types.Number), (types.Number, _LanesType)]:
+            lower_builtin(operation, *kinds)(lower)
+
+
+_FUSE = ("contract",)
+_binary([operator.add, operator.iadd], _lanes, lambda builder, a, b: builder.fadd(a, b, flags=_FUSE))
+_binary([operator.sub, operator.isub], _lanes, lambda builder, a, b: builder.fsub(a, b, flags=_FUSE))
+_binary([operator.mul, operator.imul], _lanes, lambda builder, a, b: builder.fmul(a, b, flags=_FUSE))
+_binary([operator.truediv, operator.itruediv], _lanes, lambda builder, a, b: builder.fdiv(a, b))
+# False for NaN, so a proposal that overflows is rejected.
+_binary([operator.lt], _mask, lambda builder, a, b: builder.fcmp_ordered("<", a, b))
+
+
+@intrinsic
+def pointer(_: Any, array: Any) -> Any:
+    """To the start of an array from `allocate`."""
+    kind = types.CPointer(_lanes)
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        data = context.make_array(array)(context, builder, values[0]).data
+        return builder.bitcast(data, context.get_value_type(kind))
+
+    return kind(array), build
+
+
+@intrinsic
+def shift(_: Any, start: Any, count: Any) -> Any:
+    return start(start, types.intp), lambda context, builder, signature, values: builder.gep(
+        values[0], [values[1]]
+    )
+
+
+@intrinsic
+def splat(_: Any, value: Any) -> Any:
+    return _lanes(value), lambda context, builder, signature, values: _widen(
+        context, builder, values[0], value
+    )
+
+
+@intrinsic
+def where(_: Any, mask: Any, yes: Any, no: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        choices = _widen(context, builder, values[1], yes), _widen(context, builder, values[2], no)
+        return builder.select(values[0], *choices)
+
+    return _lanes(mask, yes, no), build
+
+
+@intrinsic
+def sqrt(_: Any, value: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        name = f"llvm.sqrt.v{LANES}f64"
+        declared = builder.module.globals.get(name)
+        return builder.call(
+            declared or ir.Function(builder.module, ir.FunctionType(_FLOATS, [_FLOATS]), name), values
+        )
+
+    return _lanes(value), build
+
+
+def _in_one_to_two(builder: Any, fraction_bits: Any) -> Any:
+    return builder.bitcast(builder.or_(fraction_bits, _integers(1023 << 52)), _FLOATS)
+
+
+@intrinsic
+def split_float(_: Any, value: Any) -> Any:
+    """A positive number's mantissa in [1, 2), and its power of two."""
+    pair = types.UniTuple(_lanes, 2)
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        bits = builder.bitcast(values[0], _INTEGERS)
+        mantissa = _in_one_to_two(builder, builder.and_(bits, _integers(2**52 - 1)))
+        power = builder.sitofp(builder.sub(builder.lshr(bits, _integers(52)), _integers(1023)), _FLOATS)
+        return context.make_tuple(builder, pair, [mantissa, power])
+
+    return pair(value), build
+
+
+@intrinsic
+def uniform(_: Any, generator: Any) -> Any:
+    """On (0, 1), from Blackman and Vigna's xoshiro256+, whose four words `generator` points to."""
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        slots = [builder.gep(values[0], [ir.IntType(32)(index)]) for index in range(4)]
+        a, b, c, d = (builder.bitcast(builder.load(slot), _INTEGERS) for slot in slots)
+        ca, db = builder.xor(c, a), builder.xor(d, b)
+        rotated = builder.or_(builder.shl(db, _integers(45)), builder.lshr(db, _integers(19)))
+        words = (
+            builder.xor(a, db),
+            builder.xor(b, ca),
+            builder.xor(ca, builder.shl(b, _integers(17))),
+            rotated,
+        )
+        for word, slot in zip(words, slots, strict=True):
+            builder.store(builder.bitcast(word, _FLOATS), slot)
+        above_one = _in_one_to_two(builder, builder.lshr(builder.add(a, d), _integers(12)))
+        return builder.fsub(above_one, _FLOATS([1 - 2**-53] * LANES))
+
+    return _lanes(generator), build

@@ -1,0 +1,66 @@
+"""Metropolis updates of one hidden unit at a time."""
+
+import math
+
+import numpy as np
+
+from widthwise.samplers.collapsed import marginal
+from widthwise.samplers.collapsed.algebra import dot
+from widthwise.samplers.collapsed.functions import log, normal, rough_exp
+from widthwise.samplers.collapsed.lanes import Lanes, Pointer, inline, inner, shift, splat, uniform, where
+from widthwise.samplers.collapsed.marginal import Model, Work
+
+REDRAW, WALK, RESCALE = 0, 1, 2
+_LARGEST_STEP = 1.5
+
+
+@inline
+def _propose(move: int, model: Model, work: Work, unit: Pointer, noise: float) -> Lanes:
+    """Fills `proposal`, and returns the log of the prior's ratio times Hastings' correction."""
+    size, new, generator = model.design.shape[1], work.proposal, work.generator
+    correction, prior_share = splat(0.0), 1.0
+    if move == REDRAW:
+        # From a widened prior, since rare large units do the work: twice as wide for one input, and
+        # less for more, where that would be far out in the tail.
+        variance = 1 + 6 / size
+        prior_share = 1 - 1 / variance
+        for k in range(size):
+            new[k] = math.sqrt(variance) * normal(generator)
+    elif move == WALK:
+        smallest = min(max(0.5 * math.sqrt(noise / (model.rows * size)) / model.unit_scale, 1e-3), 0.3)
+        step = _LARGEST_STEP * rough_exp(math.log(smallest / _LARGEST_STEP) * uniform(generator))
+        for k in range(size):
+            new[k] = unit[k] + step * normal(generator)
+    else:
+        # Keeps the unit's position and changes its steepness, along which the posterior is long.
+        factor = rough_exp((2.0 * uniform(generator) - 1.0) * math.sqrt(2 / size))
+        correction = size * log(factor)
+        for k in range(size):
+            new[k] = unit[k] * factor
+    return correction + 0.5 * prior_share * (dot(unit, unit, size) - dot(new, new, size))
+
+
+@inner
+def sweep_units(model: Model, work: Work, units: Pointer, noise: float, moves: np.ndarray) -> Lanes:
+    """One pass, which keeps the features up to date. Returns the change in log likelihood.
+
+    Taking a unit out and putting it back costs more than a proposal, so each visit makes several.
+    """
+    size, change = model.design.shape[1], splat(0.0)
+    marginal.compute_inverse(model, work, noise)
+    for h in range(model.width):
+        unit, features = shift(units, h * size), shift(work.features, h * model.rows)
+        gain = first_gain = marginal.remove_unit(model, work, h, noise)
+        for move in moves:
+            log_ratio = _propose(move, model, work, unit, noise)
+            marginal.unit_features(model, model.design, work.proposal, work.candidate)
+            new_gain = marginal.candidate_gain(model, work, h, noise)
+            accept = log(uniform(work.generator)) < log_ratio + new_gain - gain
+            gain = where(accept, new_gain, gain)
+            for k in range(size):
+                unit[k] = where(accept, work.proposal[k], unit[k])
+            for i in range(model.rows):
+                features[i] = where(accept, work.candidate[i], features[i])
+        marginal.insert_unit(model, work, h, noise)
+        change += gain - first_gain
+    return change

@@ -1,0 +1,155 @@
+import numba
+import numpy as np
+import pytest
+from harness import CASES
+from scipy import special, stats
+
+from widthwise.models.network import Network, Prior
+from widthwise.samplers.collapsed import functions
+from widthwise.samplers.collapsed.chains import Chains
+from widthwise.samplers.collapsed.kernel import run_sweeps
+from widthwise.samplers.collapsed.lanes import allocate, pointer
+from widthwise.samplers.collapsed.schedule import posterior_schedule
+from widthwise.samplers.collapsed.unit_moves import REDRAW, RESCALE, WALK
+from widthwise.samplers.diagnostics import diagnose
+from widthwise.samplers.interface import Problem
+from widthwise.samplers.settings import CollapsedSettings, QuadratureSettings
+from widthwise.samplers.start import start_run
+
+SETTINGS = CollapsedSettings(target_ess=400, max_sweeps=100_000)
+
+
+def problem_of(case, seed=0):
+    prior = Prior(case["weight_variance"], case["bias_variance"], case["noise_sd"])
+    return Problem(*(np.array(case[name]) for name in ("x_train", "y_train", "x_test")), prior, seed)
+
+
+def sample(network, problems, settings=SETTINGS, keep=20):
+    run, _ = start_run(network, problems, settings, keep)
+    while run.progress < 1:
+        run.advance(1)
+    return run.fits()
+
+
+def test_lane_functions_match_scipy():
+    @numba.njit
+    def evaluate(x, generator, out):
+        values, results, count = pointer(x), pointer(out), len(x)
+        for i in range(count):
+            results[i] = functions.activate(functions.ERF, values[i])
+            results[count + i] = functions.erf_slope(values[i])
+            results[2 * count + i] = functions.log(values[i])
+            results[3 * count + i] = functions.rough_exp(values[i]) * functions.rough_exp(0.0 - values[i])
+            results[4 * count + i] = functions.normal(pointer(generator))
+
+    rng, x, generator, out = (
+        np.random.default_rng(0),
+        allocate(20_000),
+        allocate(4, dtype=np.uint64),
+        allocate(5, 20_000),
+    )
+    x[:], generator[:] = 3 * rng.normal(size=x.shape), rng.integers(1, 2**63, generator.shape)
+    evaluate(x, generator, out)
+    np.testing.assert_allclose(out[0], special.erf(x), rtol=0, atol=3e-7)
+    np.testing.assert_allclose(out[1], 2 / np.sqrt(np.pi) * np.exp(-(x**2)), rtol=0, atol=1e-5)
+    np.testing.assert_allclose(out[2], np.log(np.where(x > 0, x, np.nan)), rtol=0, atol=1e-12)
+    np.testing.assert_allclose(out[3], 1, rtol=1e-12)
+    assert stats.kstest(out[4].ravel(), "norm").pvalue > 0.01
+    assert np.abs(np.corrcoef(out[4].T) - np.eye(8)).max() < 0.03
+
+
+@pytest.mark.parametrize("activation", ["erf", "relu"])
+@pytest.mark.parametrize("width", [2, 9])  # weight space and function space
+@pytest.mark.parametrize(
+    ("moves", "leapfrogs"), [([REDRAW], 0), ([WALK], 0), ([REDRAW, *[RESCALE] * 4], 0), ([], 8)], ids=str
+)
+def test_each_move_alone_keeps_the_posterior(activation, width, moves, leapfrogs):
+    rng, network, prior = np.random.default_rng(1), Network(activation, width, inputs=2), Prior(1.5, 0.5, 0.7)
+    problem = Problem(rng.normal(size=(5, 2)), 1.5 * rng.normal(size=5), rng.normal(size=(3, 2)), prior, 0)
+    weights = network.prior_sd(prior) * rng.normal(size=(300_000, network.size))
+    likelihood = np.prod(
+        stats.norm.pdf(problem.y, network.output(weights, problem.x), prior.noise_sd), axis=1
+    )
+
+    def summaries(drawn):
+        f, hidden = (
+            network.output(drawn, problem.probes),
+            np.mean(drawn[..., : 3 * width] ** 2, axis=-1, keepdims=True),
+        )
+        return np.concatenate([f, f**2, hidden], axis=-1)
+
+    schedule = posterior_schedule(network, problem, SETTINGS)
+    schedule = schedule._replace(
+        noises=schedule.noises[:2], moves=np.array(moves, np.int64), leapfrogs=leapfrogs
+    )
+    chains = Chains(network, problem, schedule, ("weights", "drift"), 5000, 5000)
+    while not chains.round_is_over:
+        chains.step()
+    found = diagnose(summaries(chains.network_weights(chains.draws("weights"))))
+    error = found.sd * np.sqrt(1 / found.ess + np.sum(likelihood**2) / np.sum(likelihood) ** 2)
+    assert (np.abs(found.mean - np.average(summaries(weights), axis=0, weights=likelihood)) < 4 * error).all()
+    assert (error < 0.05 * found.sd).all()
+    assert chains.draws("drift").max() < 1e-9
+
+
+@pytest.mark.parametrize("width", [3, 30])
+def test_log_evidence_matches_averaging_over_the_prior(width):
+    rng, network, prior = np.random.default_rng(2), Network("relu", width, inputs=3), Prior(1, 1, 0.3)
+    problem = Problem(rng.normal(size=(6, 3)), rng.normal(size=6), rng.normal(size=(2, 3)), prior, 0)
+    features = network.features(rng.normal(size=(50_000, network.size)), problem.x)
+    covariance = features @ features.mT / width + 1 + 0.09 * np.eye(6)
+    form = np.linalg.solve(covariance, problem.y[:, None])[..., 0] @ problem.y
+    expected = np.log(np.mean(np.exp(-0.5 * (form + np.linalg.slogdet(2 * np.pi * covariance)[1]))))
+    (fit,) = sample(network, [problem], CollapsedSettings(400, 100_000, log_evidence=True))
+    assert 0 < fit.statistics["log_evidence_se"] <= 0.03
+    assert fit.statistics["log_evidence"] == pytest.approx(expected, abs=0.1)
+
+
+def test_easy_fits_stop_early_and_hard_ones_at_the_cap():
+    hard = problem_of(CASES[14])
+    easy = hard._replace(prior=hard.prior._replace(noise_sd=2.0))
+    first, second = sample(Network("relu", 12), [easy, hard], CollapsedSettings(400, max_sweeps=300))
+    assert first.converged
+    assert not second.converged
+    assert first.statistics["sweeps"] < 250 < second.statistics["sweeps"] <= 300
+
+
+@pytest.mark.parametrize(
+    "settings", [CollapsedSettings(3000, 2000, log_evidence=True), QuadratureSettings()], ids=str
+)
+def test_pauses_restores_and_neighbours_change_no_draw(settings):
+    network, problems = Network("relu", 1), [problem_of(CASES[1], seed) for seed in (0, 1)]
+    expected = sample(network, problems[::-1], settings)[::-1]
+    run, stages = start_run(network, problems, settings, 20)[0], set()
+    while run.progress < 1:
+        run.advance(0.004)
+        stages.add(run.stage.split()[2].rstrip(","))
+        saved = {name: array.copy() for name, array in run.snapshot().items()}
+        run = start_run(network, problems, settings, 20)[0]
+        run.restore(saved)
+    assert stages in ({"sweep", "evidence"}, {"grid"})
+    for found, fit in zip(run.fits(), expected, strict=True):
+        np.testing.assert_array_equal(found.weights, fit.weights)
+        assert found.statistics == fit.statistics
+
+
+@pytest.mark.parametrize("width", [3, 40])
+def test_a_fit_beyond_float64_fails_alone(width):
+    sound = problem_of(CASES[15])
+    broken = [sound._replace(prior=Prior(2, 2, 1e-9)), sound._replace(y=sound.y * np.inf)]
+    *failed, last = sample(Network("relu", width), [*broken, sound], CollapsedSettings(400, 300))
+    assert all("ill-conditioned" in fit.failure for fit in failed)
+    assert not last.failure
+
+
+def test_the_kernel_is_compiled_once_and_cached_on_disk():
+    for network, case in [(Network("erf", 2), CASES[2]), (Network("relu", 70, inputs=3), CASES[22])]:
+        sample(network, [problem_of(case)._replace(prior=Prior(1, 1, 1))], CollapsedSettings(400, 200))
+    assert len(run_sweeps.signatures) == 1
+    assert run_sweeps.stats.cache_path
+
+
+def test_quadrature_says_when_it_cannot_resolve_a_posterior(monkeypatch):
+    monkeypatch.setattr("widthwise.samplers.quadrature.GRIDS", [(8, 4), (12, 4), (16, 6)])
+    (fit,) = sample(Network("relu", 2), [problem_of(CASES[6])], QuadratureSettings())
+    assert "does not resolve" in fit.failure
