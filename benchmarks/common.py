@@ -88,7 +88,7 @@ def pin_to_one_core() -> None:
 
 
 def fit_with(cell: Cell, problem: Problem, **changes: Any) -> tuple[Fit, float]:
-    """One fit by the cell's own sampler, and its CPU seconds, diagnostics included and compilation left out."""
+    """One fit by the cell's sampler, and its CPU seconds: diagnostics included, compilation left out."""
     cell = replace(cell, **changes)
     start_run(cell.network, [problem], cell.settings, cell.keep)[0].advance(0)
     began = time.process_time()

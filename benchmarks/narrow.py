@@ -33,8 +33,8 @@ def main() -> None:
         misses = [row for row in rows if row["length"] == length and not row["agrees"]]
         flagged, unresolved = (sum(not row[key] for row in misses) for key in ("converged", "resolved"))
         print(
-            f"At the length of {length}: {DATASETS - len(misses)} of {DATASETS} agree. Of the misses, the sampler "
-            f"flagged {flagged}, and quadrature had no answer for {unresolved}."
+            f"At the length of {length}: {DATASETS - len(misses)} of {DATASETS} agree. Of the misses, "
+            f"the sampler flagged {flagged}, and quadrature had no answer for {unresolved}."
         )
 
 

@@ -25,7 +25,7 @@ def timed(function: Callable[..., Any], *arguments: Any) -> tuple[Any, float]:
 
 
 def until_converged(states: list[Any], draw: Callable[[Any], Any], spent: float, cap: float) -> Timing:
-    """`draw` is compiled, and gives a chain's next state and BATCH draws of f. Diagnostics cost it nothing."""
+    """`draw` is compiled, and gives a chain's next state and BATCH draws of f. Diagnostics are free."""
     batches: list[list[np.ndarray]] = [[] for _ in states]
     while True:
         for chain, state in enumerate(states):

@@ -116,7 +116,7 @@ def invert(gram: Pointer, ridge: float, size: int, out: Pointer, spare: Pointer)
 def eliminate(
     gram: Pointer, ridge: float, vector: Pointer, size: int, matrix: Pointer, spare: Pointer
 ) -> tuple[Lanes, Lanes]:
-    """log |G| and v' G^-1 v for G = gram + ridge I, by elimination, which is stable. Overwrites the last two."""
+    """log |G| and v' G^-1 v for G = gram + ridge I, by stable elimination in the last two arrays."""
     _with_ridge(gram, ridge, size, matrix)
     copy(vector, spare, size)
     log_determinant, form = splat(0.0), splat(0.0)

@@ -94,7 +94,7 @@ class CollapsedFit:
         chains = self._posterior
         values, drift = chains.draws("probes"), chains.draws("drift").mean()
         if not (np.isfinite(values).all() and drift < _MAX_DRIFT):
-            reason = "the covariance is too ill-conditioned for float64; standardise the data or raise the noise sd"
+            reason = "the covariance is too ill-conditioned; standardise the data or raise the noise sd"
             return Fit.failed(reason, (len(values), self._keep, self._network.size), values.shape[-1])
         kept = chains.draws("weights")[:, evenly_spaced(values.shape[1], self._keep)]
         return Fit(chains.network_weights(kept), diagnose(values), {"sweeps": float(chains.sweeps)})
