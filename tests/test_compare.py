@@ -11,7 +11,7 @@ from scipy.stats import multivariate_normal, norm
 import widthwise
 from widthwise.data.table import MAX_ROWS, read_table
 
-pytestmark = pytest.mark.xdist_group("compare")
+pytestmark = [pytest.mark.xdist_group("compare"), pytest.mark.filterwarnings("ignore:At widths up to")]
 SHORT = {"widths": [3], "chains": 2, "warmup": 20, "draws": 20}
 GIVEN = {"weight_variance": 1.0, "bias_variance": 0.5, "noise_sd": 0.3}
 
@@ -78,6 +78,9 @@ def test_the_command_writes_its_files_and_says_what_did_not_converge(table, tmp_
         ({"widths": [2, 2]}, "each once"),
         ({"noise_sd": -1}, "noise_sd is -1"),
         ({"weight_variance": float("nan")}, "weight_variance is nan"),
+        ({"sampler": "collapsed", "depth": 2}, "one hidden layer"),
+        ({"sampler": "collapsed", "draws": 100}, "a setting of nuts"),
+        ({"sampler": "quadrature", "widths": [2]}, "with one input"),
         ({"sampler": "nut"}, "did you mean 'nuts'"),
         ({"widths": [5000], "depth": 2}, "over the limit"),
     ],

@@ -20,8 +20,12 @@ def test_the_quick_preset(slurm, tmp_path):
     project = Project(tmp_path, slurm)
     project.run("snakemake", "--profile", "slurm", "--config", "preset=quick")
     assert (pd.read_csv(tmp_path / "results/quick/tables/fits.csv")["status"] == "ok").all()
+    assert (tmp_path / "results/quick/figures/sampler_check.png").exists()
     assert "Slurm jobs" in project.widthwise("audit", "results/quick/figures/width_curves.pdf")
     for path in project.posteriors():
+        if "_nuts_" not in path.parent.name:  # too small to be worth a job
+            assert attempts(path)[0]["slurm_job"] is None
+            continue
         assert "gpu" not in ask(
             project, "squeue", "-tall", "-j", attempts(path)[0]["slurm_job"], "-O", "tres-alloc:99"
         )

@@ -12,6 +12,7 @@ from widthwise.errors import WidthwiseError
 from widthwise.store.layout import Span
 from widthwise.sweep.blocks import cut, plan_blocks
 from widthwise.sweep.cells import expand_cells
+from widthwise.sweep.costs import disk_bytes_a_fit
 from widthwise.sweep.loading import load_config, read_layer
 from widthwise.sweep.resources import sampling_request
 
@@ -152,3 +153,15 @@ def test_the_profiles_avoid_known_traps():
     assert slurm["slurm-status-command"] == "squeue"
     assert slurm["latency-wait"] >= 60
     assert slurm["retries"] >= 1
+
+
+def test_the_paper_checks_nuts_at_narrow_widths_and_the_laptop_preset_fits_its_disk():
+    paper, laptop = (
+        expand_cells(load_config(ROOT, [("test", {"preset": name})])) for name in (None, "laptop")
+    )
+    assert {cell.network.width for cell in paper if cell.sampler == "collapsed"} == {2, 3, 5}
+    assert sum(cell.datasets for cell in laptop if cell.sampler == "collapsed") == 153_600
+    assert sum(cell.datasets * disk_bytes_a_fit(cell) for cell in laptop) < 25e9
+    assert all(
+        cell.keep * cell.settings.chains >= (1000 if cell.network.width <= 20 else 150) for cell in laptop
+    )

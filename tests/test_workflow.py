@@ -63,6 +63,9 @@ def test_additions_sample_and_score_only_the_new_fits(finished):
         finished.configure(**{"widths": [6], "datasets": 2, "weight_variances": [1]} | change)
         assert finished.work()[:2] == (2, 2)
         assert len(finished.table()) == 4
+    assert not (
+        finished.results / "paper/figures/width_curves_relu_2.png"
+    ).exists()  # no longer in the config
 
 
 def test_a_new_sampler_setting_makes_new_fits_and_keeps_the_old(finished):
@@ -171,7 +174,10 @@ def test_a_bad_config_stops_before_any_job(project):
 
 def test_a_store_of_format_1_is_scored_without_resampling(tmp_path):
     project = Project(
-        tmp_path, samplers=["nuts"], datasets=2, data={"test_points": 2, "grid_points": 2, "train_points": 4}
+        tmp_path,
+        samplers=["nuts", "collapsed"],
+        datasets=2,
+        data={"test_points": 2, "grid_points": 2, "train_points": 4},
     )
     shutil.copytree(ROOT / "tests" / "formats" / "1", project.results)
-    assert project.work()[:2] == (0, 2)
+    assert project.work()[:2] == (0, 4)

@@ -18,7 +18,12 @@ from widthwise.store.claims import Claim
 from widthwise.store.layout import RunPaths, Span, Store, receipt_of
 from widthwise.sweep.blocks import plan_blocks
 from widthwise.sweep.loading import load_config, read_layer
-from widthwise.sweep.resources import sampling_request, scoring_is_small, scoring_request
+from widthwise.sweep.resources import (
+    cpu_sampling_is_small,
+    sampling_request,
+    scoring_is_small,
+    scoring_request,
+)
 from widthwise.sweep.versions import figure_version, scoring_version, tables_version
 
 try:

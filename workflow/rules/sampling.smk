@@ -24,6 +24,8 @@ rule sample:
         BLOCK.receipt,
     log:
         BLOCK.log("sample"),
+    wildcard_constraints:
+        cell=r"[^/]+_nuts_[^/]+",
     conda:
         SAMPLING_ENV
     threads: 1
@@ -44,3 +46,16 @@ rule sample:
         "exec python -m widthwise job --results {params.results:q} --log {log:q} "
         "sample {params.cell:q} {wildcards.span} --device {resources.device} "
         "--checkpoint-every {resources.checkpoint_seconds} --threads {threads}"
+
+
+use rule sample as sample_on_cpu with:
+    wildcard_constraints:
+        cell=r"[^/]+_(collapsed|quadrature)_[^/]+",
+    conda:
+        CPU_ENV
+
+
+if cpu_sampling_is_small(BLOCKS):
+
+    localrules:
+        sample_on_cpu,

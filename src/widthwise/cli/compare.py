@@ -1,5 +1,6 @@
 """`widthwise compare`."""
 
+import warnings
 from pathlib import Path
 from typing import Annotated
 
@@ -41,6 +42,7 @@ def compare(
         ) from None
     from widthwise.comparison import run
 
+    warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
     comparison = run.compare(
         train,
         test,

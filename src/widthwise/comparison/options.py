@@ -9,6 +9,7 @@ from widthwise.errors import WidthwiseError, suggest
 from widthwise.models.activations import activation_named
 from widthwise.models.network import Network
 from widthwise.samplers.settings import (
+    NARROW_WIDTH,
     QUADRATURE_MAX_WIDTH,
     SAMPLERS,
     CollapsedSettings,
@@ -28,7 +29,7 @@ _RUN_LENGTHS = {
 }
 TARGET_ESS = 8000  # far past convergence, since an sd with heavy tails settles slowly
 _EVIDENCE_UP_TO = 10
-_COLLAPSED_OPERATIONS = 1e11  # a few minutes
+_COLLAPSED_OPERATIONS = 3e11  # a few minutes
 
 
 @dataclass(frozen=True)
@@ -79,6 +80,15 @@ class Options:
         """The hyperparameters that need no selecting."""
         names = ("weight_variance", "bias_variance", "noise_sd")
         return {name: getattr(self, name) for name in names if getattr(self, name) is not None}
+
+    @property
+    def warning(self) -> str | None:
+        if self.sampler != "nuts" or min(self.widths) > NARROW_WIDTH:
+            return None
+        return (
+            f"At widths up to {NARROW_WIDTH}, NUTS can miss modes of the posterior, even with a good R-hat. "
+            "Check them with --sampler collapsed."
+        )
 
     def network(self, width: int, inputs: int) -> Network:
         network = Network(self.activation, int(width), inputs, int(self.depth))

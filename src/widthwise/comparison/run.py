@@ -3,6 +3,7 @@
 import math
 import os
 import tempfile
+import warnings
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -21,7 +22,6 @@ from widthwise.errors import WidthwiseError
 from widthwise.models.gp import nngp_regression
 from widthwise.models.network import Prior
 from widthwise.models.predictive import network_predictive, normal_log_density
-from widthwise.samplers.settings import NARROW_WIDTH
 from widthwise.store.files import explaining_write_errors, sha256_of
 from widthwise.store.provenance import begin_record, finished
 
@@ -90,6 +90,8 @@ def compare(
     networks = [options.network(width, split.train.x.shape[1]) for width in options.widths]
     if out is not None:
         _check_output_folder(Path(out), files)
+    if options.warning:
+        warnings.warn(options.warning, stacklevel=2)
 
     if selecting:
         prior = select_prior(split.train, split.validation, activation, depth, **options.given)
@@ -178,9 +180,6 @@ def _notes(table: Table, target: int, split: Split, prior: Prior, options: Optio
         notes.append(
             "The selected noise sd is at the end of its grid; try a value beyond it with --noise-sd."
         )
-    if options.sampler == "nuts" and min(options.widths) <= NARROW_WIDTH:
-        notes.append(
-            f"Warning: at widths up to {NARROW_WIDTH}, NUTS can miss modes of the posterior even when R-hat "
-            "looks fine. Check them with --sampler collapsed."
-        )
+    if options.warning:
+        notes.append(f"Warning: {options.warning}")
     return notes

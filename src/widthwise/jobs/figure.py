@@ -15,7 +15,7 @@ from widthwise.store import images
 from widthwise.store.files import DamagedFile, read_bytes, read_json, write_bytes
 from widthwise.store.layout import RunPaths, Store
 from widthwise.store.provenance import begin_record, finished
-from widthwise.store.records import clear_stamps, keep_record, write_stamp
+from widthwise.store.records import clear_stamps, keep_record, remove_outputs, write_stamp
 from widthwise.sweep.schema import Science
 from widthwise.sweep.versions import figure_version, tables_version
 
@@ -24,7 +24,7 @@ def make_figure(store: Store, run: RunPaths, config: Science, figure: str) -> No
     began = begin_record()
     tables_link, tables_record, table = _read_table(store, run, config, FIGURES[figure].table)
     fits, planned = tables_record["fits"], tables_record["planned_fits"]
-    clear_stamps(run, figure)
+    remove_outputs(store, run, figure)
     outputs = {}
     for name, choice in FIGURES[figure].files(config).items():
         with matplotlib.rc_context(STYLE):  # type: ignore[arg-type]

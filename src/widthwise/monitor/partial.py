@@ -19,14 +19,12 @@ def draw_partial(config: Config, store: Store) -> tuple[RunPaths, int]:
     blocks = [block for block in stored_blocks(config, store) if block.paths(store).receipt.exists()]
     if not blocks:
         raise WidthwiseError(f"no block of {config.name} has finished yet; see `widthwise status`")
-    run = RunPaths(store.results / f"{config.name}" / "partial")
+    run = RunPaths(store.results / str(config.name) / "partial")
     with setting_damage_aside(store):
         unscored = [block for block in blocks if not block.paths(store).scores(scoring_version()).exists()]
         for block in tqdm(unscored, desc="scoring", unit="block", leave=False, disable=None):
             score_block(store, block.cell, block.span)
         make_tables(store, run, config, blocks)
-    for earlier in run.figure("any", "png").parent.glob("*"):
-        earlier.unlink()
     for figure in FIGURES:
         make_figure(store, run, config, figure)
     return run, sum(len(block.datasets) for block in blocks)

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from widthwise.store.files import DamagedFile, read_json, sealed_json, write_bytes, write_json
@@ -27,6 +28,16 @@ def write_stamp(run: RunPaths, stage: str, version: str, link: dict[str, str]) -
     """Removes the stage's other stamps, or going back to earlier settings would seem to need no work."""
     clear_stamps(run, stage)
     write_json(run.stamp(stage, version), link)
+
+
+def remove_outputs(store: Store, run: RunPaths, stage: str) -> None:
+    """Of the stage's last run, so that none that the config has since dropped passes for current."""
+    for stamp in run.stamp(stage, "any").parent.glob("*.json"):
+        with suppress(DamagedFile):
+            for path in read_json(store.results / read_json(stamp)[0]["path"])[0]["outputs"]:
+                if (store.results / path).is_relative_to(run.root):  # a copied run still names the original's
+                    (store.results / path).unlink(missing_ok=True)
+    clear_stamps(run, stage)
 
 
 def clear_stamps(run: RunPaths, stage: str) -> None:

@@ -8,7 +8,9 @@ from widthwise.sweep.blocks import Block
 from widthwise.sweep.cells import Cell
 from widthwise.sweep.schema import Config
 
-_LOCAL_SCORING_SECONDS = 300
+# Less than this in all takes less time on the submit host than in a queue.
+_LOCAL_SECONDS = 300
+_TINY_BLOCK_SECONDS = 20
 
 
 def _minutes(config: Config, seconds: float, attempt: int) -> int:
@@ -46,6 +48,15 @@ def scoring_request(config: Config, cell: Cell, span: Span, attempt: int) -> dic
 
 
 def scoring_is_small(blocks: list[Block]) -> bool:
-    """Whether all the scoring would take less time on the submit host than in a queue."""
     seconds = sum(1 + len(block.datasets) * costs.scoring_seconds_a_fit(block.cell) for block in blocks)
-    return seconds < _LOCAL_SCORING_SECONDS
+    return seconds < _LOCAL_SECONDS
+
+
+def cpu_sampling_is_small(blocks: list[Block]) -> bool:
+    """Of the samplers other than NUTS."""
+    seconds = [
+        2 + len(block.datasets) * costs.cpu_seconds_a_fit(block.cell)
+        for block in blocks
+        if block.cell.sampler != "nuts"
+    ]
+    return sum(seconds) < _LOCAL_SECONDS and max(seconds, default=0) < _TINY_BLOCK_SECONDS
