@@ -16,7 +16,7 @@ def main() -> None:
     rows = []
     kinds = cycle(product(["erf", "relu"], [0.5, 2]))
     for number, (activation, lengthscale) in enumerate(islice(kinds, DATASETS)):
-        cell = cell_of(activation, 2, lengthscale, samplers=["collapsed"], seed=2026)
+        cell = cell_of(activation, 2, lengthscale, samplers=["collapsed"], seed=2027)
         problem = problem_for(cell, number, draw(cell.source, number))
         truth, _ = fit_with(cell, problem, settings=QuadratureSettings(), keep=10_000)
         for length, changes in LENGTHS.items():

@@ -1,9 +1,10 @@
 import numba
 import numpy as np
 import pytest
-from harness import CASES
+from harness import CASES, tiny_cell
 from scipy import special, stats
 
+from widthwise.jobs.datasets import draw, problem_for
 from widthwise.models.network import Network, Prior
 from widthwise.samplers.collapsed import functions
 from widthwise.samplers.collapsed.chains import Chains
@@ -17,6 +18,7 @@ from widthwise.samplers.settings import CollapsedSettings, QuadratureSettings
 from widthwise.samplers.start import start_run
 
 SETTINGS = CollapsedSettings(target_ess=400, max_sweeps=100_000)
+HARD = {"seed": 2026, "data": {"test_points": 100, "grid_points": 200}}
 
 
 def problem_of(case, seed=0):
@@ -64,6 +66,18 @@ def test_lane_functions_match_scipy():
     ("moves", "leapfrogs"), [([REDRAW], 0), ([WALK], 0), ([REDRAW, *[RESCALE] * 4], 0), ([], 8)], ids=str
 )
 def test_each_move_alone_keeps_the_posterior(activation, width, moves, leapfrogs):
+    assert_keeps_the_posterior(
+        activation, width, 2, moves=np.array(moves, np.int64), leapfrogs=leapfrogs, bag=0
+    )
+
+
+@pytest.mark.parametrize("activation", ["erf", "relu"])
+@pytest.mark.parametrize("width", [2, 4])
+def test_the_pair_move_alone_keeps_the_posterior(activation, width):
+    assert_keeps_the_posterior(activation, width, 1, moves=np.array([], np.int64), bag=6)
+
+
+def assert_keeps_the_posterior(activation, width, levels, **moves):
     rng, network, prior = np.random.default_rng(1), Network(activation, width, inputs=2), Prior(1.5, 0.5, 0.7)
     problem = Problem(rng.normal(size=(5, 2)), 1.5 * rng.normal(size=5), rng.normal(size=(3, 2)), prior, 0)
     weights = network.prior_sd(prior) * rng.normal(size=(300_000, network.size))
@@ -79,9 +93,7 @@ def test_each_move_alone_keeps_the_posterior(activation, width, moves, leapfrogs
         return np.concatenate([f, f**2, hidden], axis=-1)
 
     schedule = posterior_schedule(network, problem, SETTINGS)
-    schedule = schedule._replace(
-        noises=schedule.noises[:2], moves=np.array(moves, np.int64), leapfrogs=leapfrogs
-    )
+    schedule = schedule._replace(noises=schedule.noises[:levels], **moves)
     chains = Chains(network, problem, schedule, ("weights", "drift"), 5000, 5000)
     while not chains.round_is_over:
         chains.step()
@@ -153,3 +165,17 @@ def test_quadrature_says_when_it_cannot_resolve_a_posterior(monkeypatch):
     monkeypatch.setattr("widthwise.samplers.quadrature.GRIDS", [(8, 4), (12, 4), (16, 6)])
     (fit,) = sample(Network("relu", 2), [problem_of(CASES[6])], QuadratureSettings())
     assert "does not resolve" in fit.failure
+
+
+@pytest.mark.parametrize(
+    ("activation", "dataset"), [("erf", 12), ("relu", 42)], ids=["a minor mode", "the main mode"]
+)
+def test_narrow_modes_of_two_cancelling_units_are_found(activation, dataset):
+    cell = tiny_cell(
+        activations=[activation], widths=[2], weight_variances=[2], generators={"rbf": [0.5]}, **HARD
+    )
+    problem = problem_for(cell, dataset, draw(cell.source, dataset))
+    (truth,) = sample(cell.network, [problem], QuadratureSettings(), keep=5000)
+    (fit,) = sample(cell.network, [problem], CollapsedSettings(8000, 100_000))
+    assert (np.abs(fit.diagnostics.mean - truth.diagnostics.mean) < 0.2 * truth.diagnostics.sd).all()
+    np.testing.assert_allclose(fit.diagnostics.sd, truth.diagnostics.sd, rtol=0.15)

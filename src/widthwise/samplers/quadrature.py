@@ -6,6 +6,8 @@ Each pass makes the grid finer and densest where the last found mass, and the an
 two passes agree.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy.ndimage import maximum_filter1d
 from scipy.special import logsumexp
@@ -18,7 +20,7 @@ from widthwise.samplers.interface import Fit, Problem
 from widthwise.samplers.settings import QuadratureSettings
 
 # Angles and radii of each pass. The first two only find the mass.
-GRIDS = [(96, 16), (128, 20), (192, 24), (288, 32), (448, 44), (704, 64)]
+GRIDS = [(160, 16), (192, 20), (256, 24), (384, 32), (576, 44), (864, 64)]
 MAX_RADIUS = 16.0
 # Between two passes: in log evidence, in posterior sds of the mean, and as a share of the sd.
 TOLERANCE = 0.05
@@ -30,10 +32,14 @@ _PAIRS_AT_ONCE = 100_000
 class QuadratureFit:
     def __init__(self, network: Network, keep: int, problem: Problem) -> None:
         self._network, self._keep, self._problem = network, keep, problem
+        # Negating a unit with an odd activation changes nothing, so half the angles do. Its steepness
+        # matters far more than a ReLU's, so the radii get what that saves.
+        values = ACTIVATIONS[network.activation].apply(np.array([-1.0, 1.0]))
+        self._odd = values[0] == -values[1]
         # Edges of the last grid's cells and the mass in each, along the angle and along the radius.
         self._state = {
             "pass": np.array(0),
-            "angle_edges": np.array([0, 2 * np.pi]),
+            "angle_edges": np.array([0, np.pi if self._odd else 2 * np.pi]),
             "angle_mass": np.ones(1),
             "radius_edges": np.array([0, 4, MAX_RADIUS]),
             "radius_mass": np.array([0.99, 0.01]),
@@ -58,8 +64,10 @@ class QuadratureFit:
     def step(self) -> Fit | None:
         last, problem, network = self._state, self._problem, self._network
         number = int(last["pass"])
-        angle_edges = _refine(last["angle_edges"], last["angle_mass"], GRIDS[number][0])
-        radius_edges = _refine(last["radius_edges"], last["radius_mass"], GRIDS[number][1])
+        angles, radii = GRIDS[number]
+        angles, radii = (angles // 2, 3 * radii) if self._odd else (angles, radii)
+        angle_edges = _refine(last["angle_edges"], last["angle_mass"], angles, np.ones_like)
+        radius_edges = _refine(last["radius_edges"], last["radius_mass"], radii, lambda r: (r + 0.3) ** -1.5)
         grid, rng = (
             _Grid(network, problem, angle_edges, radius_edges),
             np.random.default_rng([problem.seed, number]),
@@ -78,7 +86,7 @@ class QuadratureFit:
             problem.probes,
             0 * problem.probes[:, 0],
         )
-        mass = grid.mass.reshape(GRIDS[number])
+        mass = grid.mass.reshape(angles, radii)
         self._state = {
             "pass": np.array(number + 1),
             "angle_edges": angle_edges,
@@ -117,12 +125,16 @@ class QuadratureFit:
         return Fit.failed(reason, shape, len(self._problem.probes))
 
 
-def _refine(edges: np.ndarray, mass: np.ndarray, cells: int) -> np.ndarray:
-    """New edges. Part of the cells are spread evenly, so that a mode that was missed can still be found."""
+def _refine(
+    edges: np.ndarray, mass: np.ndarray, cells: int, base: Callable[[np.ndarray], np.ndarray]
+) -> np.ndarray:
+    """New edges, from the mass that each old cell held. `base` spreads some cells whatever the mass."""
     points, step = np.linspace(edges[0], edges[-1], 20_001, retstep=True)
-    density = np.sqrt(maximum_filter1d(mass / np.diff(edges), 3 if len(mass) > 2 else 1))
+    density = maximum_filter1d(mass / np.diff(edges), 3 if len(mass) > 2 else 1)
     density = density[np.searchsorted(edges, points[:-1] + step / 2) - 1]
-    size = step / (cells * (0.8 * density / density.sum() + 0.2 / len(density)))
+    # A coarse grid sees only the skirts of a narrow mode, many nats down: the low power follows those up.
+    shares = [(density**0.5, 0.35), (density**0.08, 0.3), (base(points[:-1]), 0.35)]
+    size = step / cells / sum(share * weights / weights.sum() for weights, share in shares)
     # The midpoint rule fails where a wide cell lies beside narrow ones, so sizes may grow only gradually.
     ramp = _GROWTH / cells * points[:-1]
     size = np.minimum.accumulate(size - ramp) + ramp
@@ -143,7 +155,7 @@ class _Grid:
         prior = np.outer(
             np.diff(angle_edges), np.diff(radius_edges) * radii * np.exp(-(radii**2) / 2)
         ).ravel()
-        self._log_prior = np.log(prior / (2 * np.pi))
+        self._log_prior = np.log(prior / angle_edges[-1])
 
         # Whitened by the covariance that the noise and the output bias give alone.
         root = np.linalg.cholesky(bias_variance + noise_sd**2 * np.eye(len(problem.x)))

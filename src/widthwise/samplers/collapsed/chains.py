@@ -9,6 +9,7 @@ from widthwise.samplers.collapsed.functions import ACTIVATION_CODES
 from widthwise.samplers.collapsed.kernel import Record, Schedule, State, run_sweeps
 from widthwise.samplers.collapsed.lanes import LANES, allocate
 from widthwise.samplers.collapsed.marginal import Model
+from widthwise.samplers.collapsed.pair_move import scratch_length
 from widthwise.samplers.interface import Problem
 
 _WARMUP_SHARE = 0.2  # of all sweeps, however long the run grows
@@ -57,7 +58,7 @@ class Chains:
             triangle,
             *[longest] * 5,
             network.inputs + 1,
-            3 * network.size,
+            max(3 * network.size, scratch_length(schedule.bag, rows, network.inputs)),
         ]
         self._scratch = tuple(allocate(length) for length in lengths)  # as `run_sweeps` unpacks them
         self._scratch[0][:] = problem.y[:, None]

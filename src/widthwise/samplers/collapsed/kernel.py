@@ -10,6 +10,7 @@ from widthwise.samplers.collapsed.functions import absolute, log, rough_exp
 from widthwise.samplers.collapsed.gradient_move import hamiltonian_move
 from widthwise.samplers.collapsed.lanes import Pointer, cached, inner, pointer, shift, splat, uniform, where
 from widthwise.samplers.collapsed.marginal import Model, Work
+from widthwise.samplers.collapsed.pair_move import replace_pair
 from widthwise.samplers.collapsed.unit_moves import sweep_units
 
 _ACCEPTANCE = 0.7  # of Hamiltonian moves, which warm-up tunes their step toward
@@ -19,6 +20,7 @@ class Schedule(NamedTuple):
     noises: np.ndarray  # each level's noise variance, the posterior's first
     moves: np.ndarray  # the proposals of one visit to a unit
     leapfrogs: int  # of the Hamiltonian move before each pass; 0 for none
+    bag: int  # units tried by the pair move before each pass of the first level; 0 for none
     warmup: int  # sweeps
 
 
@@ -100,6 +102,12 @@ def run_sweeps(
             units, noise = shift(pointer(state.units), level * model.width * probes.shape[1]), noises[level]
             recorded = recording and level == 0 and sweep == first + count - 1
             if levels > 1 or sweep == first:  # otherwise the last pass left the features ready
+                marginal.compute_features(model, work, units)
+            if schedule.bag and level == 0:
+                one = sweep % model.width
+                another = (one + 1 + sweep // model.width % (model.width - 1)) % model.width
+                marginal.compute_gram(model, work)
+                replace_pair(model, work, units, one, another, noise, schedule.bag, pointer(spare))
                 marginal.compute_features(model, work, units)
             if schedule.leapfrogs:
                 marginal.compute_gram(model, work)

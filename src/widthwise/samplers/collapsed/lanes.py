@@ -24,7 +24,16 @@ Pointer = Any  # in annotations: an array of Lanes
 
 _FLOATS, _INTEGERS = ir.VectorType(ir.DoubleType(), LANES), ir.VectorType(ir.IntType(64), LANES)
 _ALIGNMENT = 8 * LANES
-_COMPILED = ("lanes", "functions", "algebra", "marginal", "unit_moves", "gradient_move", "kernel")
+_COMPILED = (
+    "lanes",
+    "functions",
+    "algebra",
+    "marginal",
+    "unit_moves",
+    "pair_move",
+    "gradient_move",
+    "kernel",
+)
 
 
 class _LanesType(types.Type):
@@ -136,6 +145,16 @@ def where(_: Any, mask: Any, yes: Any, no: Any) -> Any:
         return builder.select(values[0], *choices)
 
     return _lanes(mask, yes, no), build
+
+
+@intrinsic
+def any_lane(_: Any, mask: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.icmp_unsigned(
+            "!=", builder.bitcast(values[0], ir.IntType(LANES)), ir.IntType(LANES)(0)
+        )
+
+    return types.boolean(mask), build
 
 
 @intrinsic

@@ -116,7 +116,7 @@ def log_likelihood(model: Model, work: Work, noise: float) -> Lanes:
 
 
 @inline
-def _gain(spread: Lanes, fit: Lanes) -> Lanes:
+def gain(spread: Lanes, fit: Lanes) -> Lanes:
     """What a unit p adds to the log likelihood, from 1 + p'C^-1 p and p'C^-1 y without it."""
     return 0.5 * (fit * fit / spread - log(spread))
 
@@ -137,7 +137,7 @@ def remove_unit(model: Model, work: Work, h: int, noise: float) -> Lanes:
         along = dot(own, work.solved, size)
     add_outer(work.inverse, factor, column, size)
     add_multiple(work.solved, factor * along, column, size)
-    return _gain(spread, along * spread)
+    return gain(spread, along * spread)
 
 
 @inline
@@ -151,11 +151,11 @@ def candidate_gain(model: Model, work: Work, h: int, noise: float) -> Lanes:
     """Of `candidate`, in the place of the removed unit h."""
     size, own = model.size, work.candidate
     if not model.weight_space:
-        return _gain(1.0 + algebra.quadratic(work.inverse, own, size), dot(own, work.solved, size))
+        return gain(1.0 + algebra.quadratic(work.inverse, own, size), dot(own, work.solved, size))
     _find_overlaps(model, work, h, own)
     unexplained = dot(own, own, model.rows) - algebra.quadratic(work.inverse, work.overlaps, size)
     fit = dot(own, work.y, model.rows) - dot(work.overlaps, work.solved, size)
-    return _gain(1.0 + unexplained * (1 / noise), fit * (1 / noise))
+    return gain(1.0 + unexplained * (1 / noise), fit * (1 / noise))
 
 
 @inline

@@ -13,6 +13,7 @@ from widthwise.samplers.settings import NARROW_WIDTH, CollapsedSettings
 LEVELS = 8
 HOTTEST = 100  # times the noise variance
 LEAPFROGS = 200
+BAG = 64
 _FEW_ROWS = 40
 
 
@@ -45,8 +46,9 @@ def posterior_schedule(network: Network, problem: Problem, settings: CollapsedSe
     levels = levels_for(network, len(problem.x), settings)
     noises = problem.prior.noise_sd**2 * np.geomspace(1, HOTTEST, LEVELS)[:levels]
     leapfrogs = leapfrogs_for(network, len(problem.x))
+    bag = BAG if 2 <= network.width <= NARROW_WIDTH and network.width < len(problem.x) else 0
     warmup = 100 if levels > 1 or leapfrogs else 30
-    return Schedule(noises, np.array([REDRAW, WALK, RESCALE]), leapfrogs, warmup)
+    return Schedule(noises, np.array([REDRAW, WALK, RESCALE]), leapfrogs, bag, warmup)
 
 
 def evidence_schedule(network: Network, problem: Problem, posterior: Schedule) -> Schedule:

@@ -15,17 +15,31 @@ _LARGEST_STEP = 1.5
 
 
 @inline
+def _widened_variance(size: int) -> float:
+    """Rare large units do the work. Twice as wide for one input; with more, that would be too far out."""
+    return 1 + 6 / size
+
+
+@inline
+def draw_widened(generator: Pointer, unit: Pointer, size: int) -> None:
+    for k in range(size):
+        unit[k] = math.sqrt(_widened_variance(size)) * normal(generator)
+
+
+@inline
+def widened_prior_share(size: int) -> float:
+    """The share of the log prior that is left when the widened prior's is taken from it."""
+    return 1 - 1 / _widened_variance(size)
+
+
+@inline
 def _propose(move: int, model: Model, work: Work, unit: Pointer, noise: float) -> Lanes:
     """Fills `proposal`, and returns the log of the prior's ratio times Hastings' correction."""
     size, new, generator = model.design.shape[1], work.proposal, work.generator
     correction, prior_share = splat(0.0), 1.0
     if move == REDRAW:
-        # From a widened prior, since rare large units do the work: twice as wide for one input, and
-        # less for more, where that would be far out in the tail.
-        variance = 1 + 6 / size
-        prior_share = 1 - 1 / variance
-        for k in range(size):
-            new[k] = math.sqrt(variance) * normal(generator)
+        draw_widened(generator, new, size)
+        prior_share = widened_prior_share(size)
     elif move == WALK:
         smallest = min(max(0.5 * math.sqrt(noise / (model.rows * size)) / model.unit_scale, 1e-3), 0.3)
         step = _LARGEST_STEP * rough_exp(math.log(smallest / _LARGEST_STEP) * uniform(generator))

@@ -1,0 +1,87 @@
+"""Replacing two units at once, by the best of many pairs.
+
+A narrow network's main mode is often two nearly equal units with large opposite output weights. Neither
+helps without the other, so moves of one unit rarely find it, and tempering hides it: with more noise
+it has almost no mass. Here the two current units are put in a bag with fresh ones, and a pair is
+drawn from the bag in proportion to its posterior over proposal density. That is a Gibbs step, and
+a bag of m units tries m^2 / 2 pairs for the price of m units' features.
+"""
+
+import math
+
+from widthwise.samplers.collapsed import marginal
+from widthwise.samplers.collapsed.algebra import add_multiple, copy, dot, multiply, row_dots
+from widthwise.samplers.collapsed.functions import log
+from widthwise.samplers.collapsed.lanes import Pointer, any_lane, inner, shift, splat, uniform, where
+from widthwise.samplers.collapsed.marginal import Model, Work
+from widthwise.samplers.collapsed.unit_moves import draw_widened, widened_prior_share
+
+_HOPELESS = 20.0  # a pair this far behind in log density wins one time in 500 million
+
+
+def scratch_length(bag: int, rows: int, inputs: int) -> int:
+    return bag * (2 * rows + inputs + 6)
+
+
+@inner
+def _unexplained(
+    model: Model, work: Work, first: int, second: int, own: Pointer, noise: float, out: Pointer
+) -> None:
+    """C^-1 p, for the covariance C without the two units."""
+    row_dots(work.features, model.size, own, model.rows, work.overlaps)
+    work.overlaps[first] = work.overlaps[second] = splat(0.0)
+    multiply(work.inverse, work.overlaps, model.size, work.product)
+    for i in range(model.rows):
+        out[i] = own[i] * (1 / noise)
+    for h in range(model.size):
+        if h != first and h != second:
+            add_multiple(
+                out, work.product[h] * (-1 / noise), shift(work.features, h * model.rows), model.rows
+            )
+
+
+@inner
+def replace_pair(
+    model: Model, work: Work, units: Pointer, first: int, second: int, noise: float, bag: int, spare: Pointer
+) -> None:
+    """For weight space. Needs the Gram matrix, and leaves it and the features stale."""
+    rows, size = model.rows, model.design.shape[1]
+    features, solved, members = spare, shift(spare, bag * rows), shift(spare, 2 * bag * rows)
+    spread = shift(members, bag * size)
+    fit, log_weight, overlap = shift(spread, bag), shift(spread, 2 * bag), shift(spread, 3 * bag)
+
+    marginal.compute_inverse(model, work, noise)
+    marginal.remove_unit(model, work, first, noise)
+    marginal.remove_unit(model, work, second, noise)
+    for a in range(bag):
+        member, own, own_solved = shift(members, a * size), shift(features, a * rows), shift(solved, a * rows)
+        if a < 2:
+            copy(shift(units, (second if a else first) * size), member, size)
+        else:
+            draw_widened(work.generator, member, size)
+        marginal.unit_features(model, model.design, member, own)
+        _unexplained(model, work, first, second, own, noise, own_solved)
+        spread[a], fit[a] = 1.0 + dot(own, own_solved, rows), dot(work.y, own_solved, rows)
+        log_weight[a] = -0.5 * widened_prior_share(size) * dot(member, member, size)
+
+    # The pair whose log density plus Gumbel noise is highest is a draw in proportion to the densities.
+    best, best_a, best_b = splat(-math.inf), splat(1.0), splat(0.0)
+    for a in range(1, bag):
+        alone = log_weight[a] + marginal.gain(spread[a], fit[a])
+        inverse = 1.0 / spread[a]
+        row_dots(features, a, shift(solved, a * rows), rows, overlap)
+        for b in range(a):
+            lean = overlap[b] * inverse
+            its_spread, its_fit = spread[b] - lean * overlap[b], fit[b] - lean * fit[a]
+            at_most = alone + log_weight[b] + 0.5 * its_fit * its_fit / its_spread
+            if any_lane(best - _HOPELESS < at_most):
+                key = at_most - 0.5 * log(its_spread) - log(0.0 - log(uniform(work.generator)))
+                wins = best < key
+                best, best_a, best_b = where(wins, key, best), where(wins, a, best_a), where(wins, b, best_b)
+
+    swapped = uniform(work.generator) < 0.5  # or the order would tell old units from new
+    for place, chosen in ((first, where(swapped, best_a, best_b)), (second, where(swapped, best_b, best_a))):
+        for a in range(bag):
+            here = (chosen - a) * (chosen - a) < 0.25
+            for k in range(size):
+                units[place * size + k] = where(here, members[a * size + k], units[place * size + k])
