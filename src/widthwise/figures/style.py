@@ -1,7 +1,7 @@
 """The look that all figures share."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -38,7 +38,7 @@ def width_axis(axes: Axes, widths: Iterable[int]) -> None:
     axes.set_xlim(ticks[0] / 1.25, ticks[-1] * 1.25)
 
 
-def sampler_line(sampler: str, shown: Iterable[str]) -> str:
+def sampler_line(sampler: str, shown: Iterable[str]) -> Literal[":", "-"]:
     return ":" if sampler == "collapsed" and "nuts" in set(shown) else "-"
 
 

@@ -1,5 +1,7 @@
 """Linear algebra on lanes. A symmetric matrix is packed: its lower triangle, row by row."""
 
+import numpy as np
+
 from widthwise.samplers.collapsed.functions import log
 from widthwise.samplers.collapsed.lanes import Lanes, Pointer, inline, inner, shift, splat
 
@@ -47,6 +49,22 @@ def row_dots(rows: Pointer, count: int, vector: Pointer, size: int, out: Pointer
         out[4 * block], out[4 * block + 1], out[4 * block + 2], out[4 * block + 3] = a, b, c, d
     for row in range(count - count % 4, count):
         out[row] = dot(shift(rows, row * size), vector, size)
+
+
+@inner
+def matrix_times(matrix: np.ndarray, vector: Pointer, out: Pointer) -> None:
+    """For a matrix that all lanes share. Four rows at a time, so that no sum waits for its last addition."""
+    rows, columns = matrix.shape
+    for start in range(0, rows, 4):
+        i0, i1, i2, i3 = start, min(start + 1, rows - 1), min(start + 2, rows - 1), min(start + 3, rows - 1)
+        a = b = c = d = splat(0.0)
+        for k in range(columns):
+            value = vector[k]
+            a += value * matrix[i0, k]
+            b += value * matrix[i1, k]
+            c += value * matrix[i2, k]
+            d += value * matrix[i3, k]
+        out[i0], out[i1], out[i2], out[i3] = a, b, c, d
 
 
 @inner

@@ -2,10 +2,8 @@
 
 import math
 
-import numpy as np
-
 from widthwise.samplers.collapsed import marginal
-from widthwise.samplers.collapsed.algebra import add_multiple, copy, dot, row_dots
+from widthwise.samplers.collapsed.algebra import add_multiple, copy, dot, matrix_times, row_dots
 from widthwise.samplers.collapsed.functions import RELU, erf_slope, log, normal, rough_exp
 from widthwise.samplers.collapsed.lanes import Lanes, Pointer, inner, shift, splat, uniform, where
 from widthwise.samplers.collapsed.marginal import Model, Work
@@ -30,29 +28,13 @@ def _potential(model: Model, work: Work, weights: Pointer, noise: float, gradien
             for i in range(rows):
                 pull[i] = where(splat(0.0) < work.features[h * rows + i], residual[i] * strength, 0.0)
         else:
-            marginal.preactivations(design, unit, pull)
+            matrix_times(design, unit, pull)
             for i in range(rows):
                 pull[i] = erf_slope(pull[i]) * residual[i] * strength
-        _project(design, pull, shift(gradient, h * size))
+        matrix_times(design.T, pull, shift(gradient, h * size))
     count = hidden + model.width + 1
     add_multiple(gradient, splat(1.0), weights, count)
     return 0.5 * (noise * dot(residual, residual, rows) + dot(weights, weights, count))
-
-
-@inner
-def _project(design: np.ndarray, pull: Pointer, out: Pointer) -> None:
-    """design' pull, four columns at a time."""
-    rows, size = design.shape
-    for start in range(0, size, 4):
-        k0, k1, k2, k3 = start, min(start + 1, size - 1), min(start + 2, size - 1), min(start + 3, size - 1)
-        a = b = c = d = splat(0.0)
-        for i in range(rows):
-            value = pull[i]
-            a += value * design[i, k0]
-            b += value * design[i, k1]
-            c += value * design[i, k2]
-            d += value * design[i, k3]
-        out[k0], out[k1], out[k2], out[k3] = a, b, c, d
 
 
 @inner

@@ -15,9 +15,12 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 from widthwise.samplers.settings import COLLAPSED_CHAINS as LANES
+
+# Callers leave out an intrinsic's first parameter, which its type does not say.
+intrinsic: Any = numba.extending.intrinsic
 
 Lanes = Any  # in annotations: eight numbers
 Pointer = Any  # in annotations: an array of Lanes

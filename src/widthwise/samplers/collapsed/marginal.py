@@ -42,22 +42,6 @@ class Work(NamedTuple):
 
 
 @inner
-def preactivations(design: np.ndarray, unit: Pointer, out: Pointer) -> None:
-    """Four rows at a time, so that no sum waits for its last addition."""
-    rows, columns = design.shape
-    for start in range(0, rows, 4):
-        i0, i1, i2, i3 = start, min(start + 1, rows - 1), min(start + 2, rows - 1), min(start + 3, rows - 1)
-        a = b = c = d = splat(0.0)
-        for k in range(columns):
-            weight = unit[k]
-            a += weight * design[i0, k]
-            b += weight * design[i1, k]
-            c += weight * design[i2, k]
-            d += weight * design[i3, k]
-        out[i0], out[i1], out[i2], out[i3] = a, b, c, d
-
-
-@inner
 def unit_features(model: Model, design: np.ndarray, unit: Pointer, out: Pointer) -> None:
     rows, columns = design.shape
     if columns == 2:
@@ -65,7 +49,7 @@ def unit_features(model: Model, design: np.ndarray, unit: Pointer, out: Pointer)
         for i in range(rows):
             out[i] = model.unit_scale * activate(model.activation, weight * design[i, 0] + bias)
         return
-    preactivations(design, unit, out)
+    algebra.matrix_times(design, unit, out)
     for i in range(rows):
         out[i] = model.unit_scale * activate(model.activation, out[i])
 

@@ -35,11 +35,9 @@ def operations_a_sweep(network: Network, rows: int, settings: CollapsedSettings)
     """Roughly, in multiplications."""
     feature = rows * (network.inputs + 8)
     visit = 4 * feature + 5 * rows * min(rows, network.width + 1) + 3000
-    return (
-        levels_for(network, rows, settings)
-        * network.width
-        * (visit + 2 * feature * leapfrogs_for(network, rows))
-    )
+    unit = visit + 2 * feature * leapfrogs_for(network, rows)
+    pairs = BAG**2 / 2 * (rows + 20) if network.width <= NARROW_WIDTH else 0
+    return levels_for(network, rows, settings) * network.width * unit + pairs
 
 
 def posterior_schedule(network: Network, problem: Problem, settings: CollapsedSettings) -> Schedule:
