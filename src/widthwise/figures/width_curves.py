@@ -38,7 +38,9 @@ def draw(
         for axes, score in zip(stack, _SCORES, strict=True):
             axes.axhline(0, color="0.35", linestyle="--", linewidth=1)
             for index, source in enumerate(sources):
-                _draw_source(axes, source, score, style.PALETTE[index % len(style.PALETTE)])
+                _draw_source(
+                    axes, source, score, style.PALETTE[index % len(style.PALETTE)], len(sources) == 1
+                )
             _scale_to_show_small_gaps(axes, rows[score])
             style.width_axis(axes, shown["width"])
         stack[0].set_title(_title(rows, len(sources) == 1))
@@ -75,10 +77,12 @@ def _title(rows: pd.DataFrame, one_source: bool) -> str:
     return f"{title}\n{data}"
 
 
-def _draw_source(axes: Axes, source: pd.DataFrame, score: str, colour: str) -> None:
+def _draw_source(axes: Axes, source: pd.DataFrame, score: str, colour: str, alone: bool) -> None:
     row = source.iloc[0]
     label: str | None = _source_label(row) + (" (matched)" if row.matched else "")
     for sampler, curve in source.groupby("sampler", sort=False):
+        if alone and label is None:  # with one generator, colour is free to tell the samplers apart
+            colour = style.PALETTE[1]
         width, mean, error = curve["width"], curve[score], curve[f"{score}_se"]
         axes.plot(
             width, mean, color=colour, linestyle=style.sampler_line(sampler, source["sampler"]), label=label

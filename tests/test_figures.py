@@ -1,0 +1,64 @@
+from itertools import product
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from widthwise.figures import convergence, style, width_curves
+
+
+@pytest.fixture
+def curves():
+    rows = []
+    for kind, parameter, width, sampler in product(
+        ["rbf", "arccos"], [0.5, 1, 2], [2, 5, 50, 200], ["nuts", "collapsed"]
+    ):
+        if sampler == "nuts" or width <= 5:
+            gap = (30 / width**4 - (kind == "rbf") / np.log(width)) / parameter
+            cell = {"study": "widths", "generator": kind, "generator_param": parameter, "width": width}
+            cell |= {"generator_bias_variance": None if kind == "rbf" else parameter, "sampler": sampler}
+            cell |= {"activation": "relu", "weight_variance": 2, "bias_variance": 2}
+            counts = {
+                "datasets": 9,
+                "failed": int(width == 50 and parameter == 1),
+                "unconverged": 6 * (width == 2),
+            }
+            scores = {
+                "delta_nll": gap,
+                "delta_nll_se": abs(gap) / 9,
+                "delta_mse": gap / 50,
+                "delta_mse_se": 0.001,
+            }
+            flags = {"matched": (kind, parameter) == ("arccos", 2), "samplers_disagree": width == 2}
+            rows.append(cell | counts | scores | flags)
+    return pd.DataFrame(rows)
+
+
+def points(axes, marker):
+    return [tuple(point) for line in axes.lines if line.get_marker() == marker for point in line.get_xydata()]
+
+
+def test_width_curves_plot_their_numbers_and_mark_what_is_doubtful(curves):
+    figure, numbers = width_curves.draw(curves, (2, 2), "relu")
+    assert len(numbers) == len(curves)
+    rbf, axes = numbers[numbers["generator"] == "rbf"], figure.axes[0]
+    assert sorted(points(axes, "o")) == sorted(zip(rbf["width"], rbf["delta_nll"], strict=True))
+    assert [width for width, _ in points(axes, "x")] == [2, 2, 2]
+    assert [text.get_text() for text in axes.texts] == ["1 failed"]
+    empty = [line for line in axes.lines if line.get_markerfacecolor() == "white"]
+    assert {width for line in empty for width in line.get_xdata()} == {2}
+
+
+def test_the_headline_shows_a_mismatched_and_the_matched_generator(curves):
+    figure, numbers = width_curves.draw(curves, (2, 2))
+    assert set(zip(numbers["generator"], numbers["generator_param"], strict=True)) == {
+        ("rbf", 0.5),
+        ("arccos", 2),
+    }
+    style.mark_partial(figure, 1200, 5000)
+    assert figure.get_suptitle() == "PARTIAL: 1,200 of 5,000 fits"
+
+
+def test_failed_fits_count_as_not_converged(curves):
+    shares = convergence.draw(curves)[1].query("generator == 'rbf' and sampler == 'nuts'")
+    assert list(shares["converged_share"]) == pytest.approx([1 / 3, 1, 27 / 28, 1])
