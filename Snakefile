@@ -25,3 +25,11 @@ include: "workflow/rules/analysis.smk"
 
 onstart:
     claim_run()
+
+
+onerror:
+    print(
+        "Finished work and checkpoints are kept. `widthwise status`, given the same config, shows what "
+        "stopped; the same command goes on from there.",
+        file=sys.stderr,
+    )

@@ -56,13 +56,12 @@ def run_collapsed(network: Network, problem: Problem, schedule: Schedule, second
 def run_nuts(network: Network, problem: Problem, seconds: float) -> Diagnostics:
     """Four chains, with a third of the time for warm-up; a pilot finds what an iteration costs."""
     pilot, _ = start_run(network, [problem], NutsSettings(2, 20, 10), 1, threads=1)
-    while pilot.progress < 0.66:
-        pilot.advance(0)
+    pilot.advance(0)  # compiles
     began = time.process_time()
     while pilot.progress < 1:
         pilot.advance(1)
-    steps = 2 * 10 * 1023 * max(pilot.fits()[0].statistics["max_depth_share"], 0.5)
-    warmup = max(round(seconds / (4 * 1023 * (time.process_time() - began) / steps) / 3), 20)
+    step_seconds = (time.process_time() - began) / pilot.snapshot()["steps"].sum()
+    warmup = max(round(seconds / 3 / (4 * 1023 * step_seconds)), 20)
 
     run, _ = start_run(network, [problem], NutsSettings(4, warmup, 20 * warmup), 1, threads=1)
     run.advance(0)
@@ -75,23 +74,21 @@ def run_nuts(network: Network, problem: Problem, seconds: float) -> Diagnostics:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="holds boston.csv and energy.csv")
-    parser.add_argument("--seconds", type=float, default=60, help="of one core, warm-up included")
+    parser.add_argument("--seconds", type=float, default=45, help="of one core, warm-up included")
+    parser.add_argument("--tables", nargs="+", choices=list(TABLES), default=list(TABLES))
+    parser.add_argument("--widths", nargs="+", type=int, default=[10, 50])
     options, rows = parser.parse_args(), []
-    for name, width in product(TABLES, [10, 50]):
+    for name, width in product(options.tables, options.widths):
         problem = problem_from(options.folder, name)
         network = Network("relu", width, problem.x.shape[1])
         schedule = posterior_schedule(network, problem, CollapsedSettings(400, 0))
         for sampler in ["nuts", *VARIANTS]:
-            began = time.process_time()
             if sampler == "nuts":
                 found = run_nuts(network, problem, options.seconds)
             else:
                 found = run_collapsed(network, problem, VARIANTS[sampler](schedule), options.seconds)
             row = {"table": name, "noise_sd": problem.prior.noise_sd, "width": width, "sampler": sampler}
-            spent = time.process_time() - began
-            add_row(
-                rows, row | {"rhat": found.rhat.max(), "ess": found.ess.min(), "seconds": spent}, "real_data"
-            )
+            add_row(rows, row | {"rhat": found.rhat.max(), "ess": found.ess.min()}, "real_data")
 
 
 if __name__ == "__main__":

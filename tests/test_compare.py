@@ -61,7 +61,9 @@ def test_the_command_writes_its_files_and_says_what_did_not_converge(table, tmp_
     options = ["--out", tmp_path / "out", "--widths", "3", "--depth", "2", "--warmup", "20", "--draws", "20"]
     printed = subprocess.check_output(command + options, cwd=ROOT / "src", text=True)
     assert "Not converged at width 3" in printed
-    assert "NUTS can miss modes" in printed
+    assert "Do not rely on NUTS at width 3" in printed
+    assert "Target: 'price', column 2" in printed
+    assert "selected on only 4 rows" in printed
     summary = (tmp_path / "out" / "summary.csv").read_text().splitlines()
     assert summary[0].startswith("width,nll,mse,rhat,ess,converged,log_evidence")
     assert [line.split(",")[0] for line in summary[1:]] == ["3", "inf"]
@@ -122,3 +124,10 @@ def test_other_tables_are_refused_with_the_place(tmp_path, text, message):
     (tmp_path / "t.csv").write_text(text)
     with pytest.raises(widthwise.WidthwiseError, match=message):
         read_table(tmp_path / "t.csv")
+
+
+def test_python_callers_are_warned_of_narrow_nuts_and_told_to_give_paths(table, tmp_path):
+    with pytest.warns(UserWarning, match="NUTS can miss modes"):
+        widthwise.compare(tmp_path / "all.csv", target="price", **SHORT | {"widths": 3})
+    with pytest.raises(widthwise.WidthwiseError, match="paths of CSV files"):
+        widthwise.compare(table, target="price")

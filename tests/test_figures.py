@@ -43,7 +43,7 @@ def test_width_curves_plot_their_numbers_and_mark_what_is_doubtful(curves):
     assert len(numbers) == len(curves)
     rbf, axes = numbers[numbers["generator"] == "rbf"], figure.axes[0]
     assert sorted(points(axes, "o")) == sorted(zip(rbf["width"], rbf["delta_nll"], strict=True))
-    assert [width for width, _ in points(axes, "x")] == [2, 2, 2]
+    assert [width for width, _ in points(axes, "s")] == [2, 2, 2]
     assert [text.get_text() for text in axes.texts] == ["1 failed"]
     empty = [line for line in axes.lines if line.get_markerfacecolor() == "white"]
     assert {width for line in empty for width in line.get_xdata()} == {2}

@@ -7,7 +7,8 @@ from harness import CASES
 
 import widthwise
 
-QUICK_NUTS_CASES = (15, 22)
+QUICK_NUTS_CASES = (15, 19)
+SLOW_COLLAPSED_CASE = 14
 
 
 def compare_case(case, folder, **options):
@@ -47,7 +48,10 @@ def test_nuts_from_width_10(number, tmp_path):
     assert_matches(compare_case(CASES[number], tmp_path), CASES[number])
 
 
-@pytest.mark.parametrize("number", range(len(CASES)))
+@pytest.mark.parametrize(
+    "number",
+    [pytest.param(n, marks=[pytest.mark.slow] * (n == SLOW_COLLAPSED_CASE)) for n in range(len(CASES))],
+)
 def test_collapsed_at_every_width(number, tmp_path):
     case = CASES[number]
     result = compare_case(case, tmp_path, sampler="collapsed")

@@ -150,7 +150,7 @@ def test_partial_figures_come_from_what_has_finished(finished):
 
 
 def test_plan_counts_what_is_left_and_times_it(finished):
-    printed = finished.widthwise("plan", "--config", "widths=[6, 8, 9]")
+    printed = finished.widthwise("plan", "--config", "seed=0", "widths=[6, 8, 9]")
     assert "Fits  9 with collapsed" in printed
     assert "Jobs  1 to sample 3 new fits" in printed
     assert "of jobs in all" in printed
@@ -169,6 +169,7 @@ def test_a_bad_config_stops_before_any_job(project):
     printed = project.snakemake(code=1)
     assert "mine.yaml: widths[1] is 0" in printed
     assert "Traceback" not in printed
+    assert "only the last" in project.snakemake("--config", "preset=quick", "--config", "widths=[2]", code=1)
     assert not project.results.exists()
 
 

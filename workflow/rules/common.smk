@@ -17,7 +17,7 @@ from widthwise.figures.catalog import FIGURES
 from widthwise.store.claims import Claim
 from widthwise.store.layout import RunPaths, Span, Store, receipt_of
 from widthwise.sweep.blocks import plan_blocks
-from widthwise.sweep.loading import load_config, read_layer
+from widthwise.sweep.loading import load_config, read_layer, refuse_repeated_flags
 from widthwise.sweep.resources import (
     cpu_sampling_is_small,
     sampling_request,
@@ -27,6 +27,7 @@ from widthwise.sweep.resources import (
 from widthwise.sweep.versions import figure_version, scoring_version, tables_version
 
 try:
+    refuse_repeated_flags(sys.argv)
     # Read here, not from Snakemake's merge of them, so that an error can name its file.
     LAYERS = [read_layer(Path(os.path.relpath(path))) for path in workflow.overwrite_configfiles or []]
     LAYERS.append(("--config", workflow.config_settings.config))

@@ -39,7 +39,11 @@ def fits_behind(chain: Chain, point: str) -> pd.DataFrame:
         differing = [
             column for column in [*keys, "reference"] if column in numbers and numbers[column].nunique() > 1
         ]
-        remedy = f"add a condition on {' or '.join(differing)}" if differing else f"see {link.path}"
+        remedy = (
+            f"add a condition on {' or '.join(differing)}"
+            if differing
+            else f"see {chain.results / link.path}"
+        )
         raise WidthwiseError(f"--point {point} matches {len(numbers)} points; {remedy}")
     return _all_fits(chain).merge(numbers[keys], on=keys)
 

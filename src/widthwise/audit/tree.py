@@ -11,8 +11,8 @@ _VERDICTS = {
     "verified": "Verified: every link matches its recorded hash.",
     "superseded": "Superseded: a later run replaced the files named above; none was tampered with. "
     "Use that run's figure.",
-    "broken": "Broken: the files named above are not as the workflow wrote them. Restore them, or run "
-    "`widthwise status --verify` and then the workflow with `--forcerun tables`.",
+    "broken": "Broken: this figure cannot be verified unless the files named above are restored. For a new "
+    "one that can, run `widthwise status --verify`, and then the workflow with `--forcerun tables`.",
 }
 
 

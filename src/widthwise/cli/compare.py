@@ -30,7 +30,9 @@ def compare(
     chains: Annotated[int | None, Option(help="Of NUTS. Default: 4.")] = None,
     warmup: Annotated[int | None, Option(help="Of NUTS, a chain. Default: 1,000 to 2,000, by size.")] = None,
     draws: Annotated[int | None, Option(help="Of NUTS, a chain. Default: 1,000 to 10,000, by size.")] = None,
-    max_sweeps: Annotated[int | None, Option(help="The cap of collapsed. Default: minutes of work.")] = None,
+    max_sweeps: Annotated[
+        int | None, Option(help="The cap of collapsed, from 200. Default: by size.")
+    ] = None,
     device: Annotated[str, Option(help="Of NUTS: auto, cpu or gpu.")] = "auto",
 ) -> None:
     """Compare finite networks with the NNGP on your own table."""

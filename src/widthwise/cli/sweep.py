@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import yaml
-from typer import Exit, Option
+from typer import Argument, Exit, Option
 
 from widthwise.errors import WidthwiseError
 from widthwise.store.layout import Store
@@ -20,13 +20,15 @@ if TYPE_CHECKING:
 
 Preset = Annotated[str | None, Option(help="A file in workflow/presets. Default: config.yaml alone.")]
 ConfigFiles = Annotated[list[Path] | None, Option(help="Your own overrides, as given to Snakemake.")]
-Overrides = Annotated[list[str] | None, Option(metavar="KEY=VALUE", help="One override; repeat for more.")]
+Overrides = Annotated[list[str] | None, Option(metavar="KEY=VALUE", help="Overrides, as given to Snakemake.")]
+# Lets `--config a=1 b=2` mean what it does to Snakemake.
+MoreOverrides = Annotated[list[str] | None, Argument(hidden=True, metavar="")]
 _LISTED = 10
 
 
-def _load(preset: str | None, files: list[Path] | None, overrides: list[str] | None) -> tuple[Config, Store]:
+def _load(preset: str | None, files: list[Path] | None, overrides: list[str]) -> tuple[Config, Store]:
     values = {"preset": preset} if preset else {}
-    for override in overrides or []:
+    for override in overrides:
         key, equals, text = override.partition("=")
         try:
             values[key] = yaml.safe_load(text)
@@ -52,10 +54,11 @@ def plan(
     preset: Preset = None,
     configfile: ConfigFiles = None,
     config: Overrides = None,
+    more: MoreOverrides = None,
     trial: Annotated[bool, Option(help="Time a short trial, to estimate the run.")] = True,
 ) -> None:
     """Count a sweep's fits, jobs and disk, and estimate its time."""
-    settings, store = _load(preset, configfile, config)
+    settings, store = _load(preset, configfile, [*(config or []), *(more or [])])
     from widthwise.monitor.plan import Plan, estimate
     from widthwise.samplers.device import start_jax
 
@@ -91,13 +94,14 @@ def status(
     preset: Preset = None,
     configfile: ConfigFiles = None,
     config: Overrides = None,
+    more: MoreOverrides = None,
     verify: Annotated[
         bool, Option("--verify", help="Re-hash the store, and set damaged files aside.")
     ] = False,
     as_json: Annotated[bool, Option("--json", help="Print everything, for a program.")] = False,
 ) -> None:
     """Show done, running, failed and unconverged fits, and the time left."""
-    settings, store = _load(preset, configfile, config)
+    settings, store = _load(preset, configfile, [*(config or []), *(more or [])])
     from widthwise.monitor.status import read_status
 
     damaged, verdict = [], None
@@ -168,9 +172,14 @@ def _first_few(lines: list[str]) -> list[str]:
     return lines[:_LISTED] + more
 
 
-def partial(preset: Preset = None, configfile: ConfigFiles = None, config: Overrides = None) -> None:
+def partial(
+    preset: Preset = None,
+    configfile: ConfigFiles = None,
+    config: Overrides = None,
+    more: MoreOverrides = None,
+) -> None:
     """Draw tables and figures from the fits that have finished so far."""
-    settings, store = _load(preset, configfile, config)
+    settings, store = _load(preset, configfile, [*(config or []), *(more or [])])
     from widthwise.monitor.partial import draw_partial
 
     run, fits = draw_partial(settings, store)

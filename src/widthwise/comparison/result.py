@@ -41,6 +41,7 @@ class Comparison:
             for name, value in prior.items()
         )
         lines = [
+            f"Target: {self.run['target']!r}, column {self.run['target_column']}.",
             "Rows: " + ", ".join(f"{len(numbers)} {part}" for part, numbers in rows.items()) + ".",
             f"Prior, on the {scale} data: {chosen}.",
             "",

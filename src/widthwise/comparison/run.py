@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from widthwise.analysis.selection import NOISE_SDS, select_prior
+from widthwise.analysis.selection import NOISE_SDS, VARIANCES, select_prior
 from widthwise.comparison.fitting import fit_networks
 from widthwise.comparison.options import Options
 from widthwise.comparison.result import OUTPUT_FILES, Comparison
@@ -26,6 +26,7 @@ from widthwise.store.files import explaining_write_errors, sha256_of
 from widthwise.store.provenance import begin_record, finished
 
 FilePath = str | os.PathLike[str]
+_FEW_ROWS = 20
 _SUMMARY_COLUMNS = ["width", "nll", "mse", "rhat", "ess", "converged", "log_evidence", "log_evidence_se"]
 
 
@@ -58,9 +59,13 @@ def compare(
     split. Given all three and `test`, every row of `train` is trained on.
     """
     record = begin_record()
+    if not all(isinstance(path, str | os.PathLike | None) for path in (train, test)):
+        raise WidthwiseError(
+            "train and test are paths of CSV files; save a table with to_csv(path, index=False)"
+        )
     options = Options(
         activation=activation,
-        widths=tuple(widths),
+        widths=tuple(widths) if np.iterable(widths) else (widths,),
         depth=depth,
         sampler=sampler,
         seed=seed,
@@ -118,6 +123,7 @@ def compare(
     run = {
         "files": {str(path): sha256_of(path) for path in files},
         "target": table.names[column],
+        "target_column": column + 1,
         "options": asdict(options),
         "prior": prior._asdict(),
         "target_mean": split.target_mean,
@@ -180,6 +186,15 @@ def _notes(table: Table, target: int, split: Split, prior: Prior, options: Optio
         notes.append(
             "The selected noise sd is at the end of its grid; try a value beyond it with --noise-sd."
         )
+    if options.weight_variance is None and prior.weight_variance in (VARIANCES[0], VARIANCES[-1]):
+        notes.append("The selected weight variance is at the end of its grid; see --weight-variance.")
+    if len(options.given) < len(prior) and len(split.validation.y) < _FEW_ROWS:
+        notes.append(
+            f"The prior was selected on only {len(split.validation.y)} rows, so it may be far off; "
+            "give --noise-sd if you know it."
+        )
+    if len(split.test.y) < _FEW_ROWS:
+        notes.append(f"{len(split.test.y)} test rows are too few to rank the widths; try other seeds.")
     if options.warning:
-        notes.append(f"Warning: {options.warning}")
+        notes.append(f"Do not rely on NUTS at width {min(options.widths)}, whatever its R-hat.")
     return notes

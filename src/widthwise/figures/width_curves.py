@@ -14,7 +14,13 @@ from widthwise.figures import style
 
 _SOURCE = ["generator", "generator_param", "generator_bias_variance"]
 _SCORES = {"delta_nll": "ΔNLL (BNN - NNGP)", "delta_mse": "ΔMSE (BNN - NNGP)"}
-_DISAGREEMENT: dict[str, Any] = {"marker": "x", "markersize": 9, "linestyle": "", "color": "black"}
+_DISAGREEMENT: dict[str, Any] = {
+    "marker": "s",
+    "markersize": 10,
+    "fillstyle": "none",
+    "linestyle": "",
+    "color": "black",
+}
 
 
 def draw(
@@ -88,6 +94,8 @@ def _draw_source(axes: Axes, source: pd.DataFrame, score: str, colour: str, alon
             width, mean, color=colour, linestyle=style.sampler_line(sampler, source["sampler"]), label=label
         )
         axes.fill_between(width, mean - error, mean + error, color=colour, alpha=0.18, linewidth=0)
+        if len(curve) == 1:  # a band needs two points
+            axes.errorbar(width, mean, error, color=colour, capsize=3)
         label = None
         # The more of a point's fits missed convergence, the emptier its marker.
         missed = curve["unconverged"] / curve["datasets"].clip(lower=1)
@@ -97,6 +105,7 @@ def _draw_source(axes: Axes, source: pd.DataFrame, score: str, colour: str, alon
             (missed > 0.5, "none"),
         ]:
             marker: dict[str, Any] = {"fillstyle": fill} if fill != "none" else {"markerfacecolor": "white"}
+            marker["markersize"] = 3 if sampler == "collapsed" and len(curve) < len(source) else 5
             axes.plot(width[chosen], mean[chosen], "o", color=colour, markerfacecoloralt="white", **marker)
         doubted = curve["samplers_disagree"].eq(True) & (sampler == "nuts")
         axes.plot(width[doubted], mean[doubted], **_DISAGREEMENT)
@@ -124,14 +133,14 @@ def _add_key(figure: Figure, shown: pd.DataFrame) -> None:
     count = f"{most}" if fewest == most else f"{fewest} to {most}"
     handles = [
         Line2D([], [], color="0.35", linestyle="--", linewidth=1, label="NNGP"),
-        marker("all converged"),
-        marker("up to half did not", fillstyle="left", markerfacecoloralt="white"),
-        marker("most did not", markerfacecolor="white"),
+        marker("all fits converged"),
+        marker("at least half converged", fillstyle="left", markerfacecoloralt="white"),
+        marker("under half converged", markerfacecolor="white"),
     ]
     if shown["sampler"].nunique() > 1:
         for sampler in ("nuts", "collapsed"):
             line = style.sampler_line(sampler, shown["sampler"])
             handles.append(Line2D([], [], color="0.25", linestyle=line, label=sampler))
-        handles.append(Line2D([], [], label="samplers disagree", **_DISAGREEMENT))
+        handles.append(Line2D([], [], label="disagreement: prefer collapsed", **_DISAGREEMENT))
     title = f"Below zero the finite network wins. Bands: ±1 standard error over {count} datasets."
     figure.legend(handles=handles, loc="outside lower center", ncols=4, title=title, title_fontsize=8)

@@ -85,15 +85,16 @@ def _count_unfinished(status: Status, block: Block, paths: BlockPaths, note: dic
         status.running += len(block.datasets)
     else:
         status.waiting += len(block.datasets)
-    if holder or log.exists() or paths.checkpoint.exists():
-        last_line = (log.read_text(errors="replace").splitlines() or [""])[-1] if log.exists() else ""
+    last_line = (log.read_text(errors="replace").splitlines() or [""])[-1] if log.exists() else ""
+    error = last_line.partition(" error: ")[2] or None
+    if holder or error or paths.checkpoint.exists():
         status.jobs.append(
             {
                 "block": f"{block.cell.name}/{block.span}",
                 "running_as": holder,
                 "progress": note["progress"],
                 "stage": note["stage"],
-                "error": last_line.partition(" error: ")[2] or None,
+                "error": error,
                 "log": str(log),
             }
         )

@@ -30,6 +30,16 @@ class _NoRepeats(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
+def refuse_repeated_flags(arguments: Sequence[str]) -> None:
+    """Snakemake keeps only the last, which could drop a preset and start the paper's whole sweep."""
+    for spellings in [("--config", "-C"), ("--configfile", "--configfiles")]:
+        if sum(argument.partition("=")[0] in spellings for argument in arguments) > 1:
+            raise WidthwiseError(
+                f"{spellings[0]} is given more than once, and Snakemake would use only the last; "
+                f"put all its values after one {spellings[0]}"
+            )
+
+
 def read_layer(path: Path) -> Layer:
     try:
         values = yaml.load(path.read_bytes(), _NoRepeats) or {}
