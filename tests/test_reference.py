@@ -6,6 +6,8 @@ import pytest
 from harness import CASES
 
 import widthwise
+from widthwise.data.synthetic import draw_dataset
+from widthwise.models.kernels import rbf_kernel
 
 QUICK_NUTS_CASES = (15, 19)
 SLOW_COLLAPSED_CASE = 14
@@ -69,3 +71,14 @@ def test_quadrature(number, tmp_path):
     result = compare_case(CASES[number], tmp_path, sampler="quadrature")
     assert_matches(result, CASES[number])
     assert result.summary["log_evidence"][0] == pytest.approx(CASES[number]["log_evidence"], abs=0.1)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("activation", "number"), [("relu", 0), ("relu", 1), ("relu", 2), ("erf", 3)])
+def test_the_samplers_agree_on_fresh_rough_data_at_width_10(activation, number, tmp_path):
+    data = draw_dataset(lambda x: rbf_kernel(x, x, 0.5), number, test_points=40)
+    case = data._asdict() | {"activation": activation, "width": 10, "nll": None}
+    case |= {"weight_variance": 2, "bias_variance": 2, "noise_sd": 0.1}
+    collapsed = compare_case(case, tmp_path, sampler="collapsed")
+    case |= collapsed.predictions[:40][["mean", "sd"]].to_dict("list") | {"nll": collapsed.summary["nll"][0]}
+    assert_matches(compare_case(case, tmp_path), case)

@@ -10,6 +10,7 @@ import pytest
 from harness import ROOT, attempts, flip_byte, read_hdf5, tiny_cell, tiny_config, wait_until, with_datasets
 
 from widthwise.jobs import sample
+from widthwise.jobs.datasets import draw, make_datasets
 from widthwise.jobs.sample import SamplingJob
 from widthwise.jobs.score import score_block
 from widthwise.jobs.tables import make_tables
@@ -140,3 +141,11 @@ def test_a_gpu_job_without_a_gpu_fails_and_says_how_to_run_on_cpu(store, monkeyp
     assert "--config device=cpu" in printed
     assert "Traceback" not in printed
     assert "no GPU" in read_status(tiny_config(), store).jobs[0]["error"]
+
+
+def test_a_block_may_take_datasets_from_two_files(store):
+    cell, span = with_datasets(store, tiny_cell(samplers=["collapsed"])), Span(49, 50)
+    make_datasets(store, cell.source, Span(50, 99))
+    SamplingJob(store, cell, span).run()
+    expected = [draw(cell.source, number).y_train for number in (49, 50)]
+    np.testing.assert_allclose(read_hdf5(store.block(cell.name, span).posterior, "y_train"), expected)
