@@ -20,7 +20,7 @@ from widthwise.sweep.blocks import plan_blocks
 
 pytestmark = pytest.mark.xdist_group("job")
 SPAN = Span(0, 2)
-LONG = {"nuts": {"warmup": 2500, "draws": 2000}}
+LONG = {"nuts": {"warmup": 6000, "draws": 4000}}
 
 
 def start_job(store, cell, *options):
