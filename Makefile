@@ -3,7 +3,8 @@ PYTHON ?= python3
 ENV ?= cpu
 BIN := .venv/bin
 READY := .venv/ready-$(ENV)
-EXTRAS := $(if $(filter cuda,$(ENV)),dev$(shell echo ,)cuda,dev)
+EXTRAS_cpu := dev
+EXTRAS_cuda := dev,cuda
 
 .PHONY: install demo test test-slow test-kills lint bench bench-gpu bench-blackjax bench-laptop bench-memory
 
@@ -12,7 +13,7 @@ install: $(READY)
 $(READY): pyproject.toml envs/$(ENV).lock.txt
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("widthwise needs Python 3.11 or later; name one, as in: make PYTHON=python3.12")'
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint envs/$(ENV).lock.txt --editable '.[$(EXTRAS)]'
+	$(BIN)/pip install --quiet --constraint envs/$(ENV).lock.txt --editable '.[$(EXTRAS_$(ENV))]'
 	touch $@
 
 demo: $(READY)

@@ -1,5 +1,6 @@
 # The full factorial of Yao et al. (2022): 12 generators x 200 datasets x 2 activations x 4 priors
-# x 8 widths = 153,600 fits. A preset, a --configfile and --config override it, in that order.
+# x 8 widths = 153,600 fits, and cross-checks of them at narrow widths.
+# A preset, a --configfile and --config override it, in that order.
 # A list or `generators` is replaced whole; the other sections are merged key by key.
 
 # --- What is fitted. Adding a value samples only the new fits. ---
