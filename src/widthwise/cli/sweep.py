@@ -26,9 +26,11 @@ MoreOverrides = Annotated[list[str] | None, Argument(hidden=True, metavar="")]
 _LISTED = 10
 
 
-def _load(preset: str | None, files: list[Path] | None, overrides: list[str]) -> tuple[Config, Store]:
+def _load(
+    preset: str | None, files: list[Path] | None, overrides: list[str] | None, more: list[str] | None
+) -> tuple[Config, Store]:
     values = {"preset": preset} if preset else {}
-    for override in overrides:
+    for override in [*(overrides or []), *(more or [])]:
         key, equals, text = override.partition("=")
         try:
             values[key] = yaml.safe_load(text)
@@ -58,7 +60,7 @@ def plan(
     trial: Annotated[bool, Option(help="Time a short trial, to estimate the run.")] = True,
 ) -> None:
     """Count a sweep's fits, jobs and disk, and estimate its time."""
-    settings, store = _load(preset, configfile, [*(config or []), *(more or [])])
+    settings, store = _load(preset, configfile, config, more)
     from widthwise.monitor.plan import Plan, estimate
     from widthwise.samplers.device import start_jax
 
@@ -101,7 +103,7 @@ def status(
     as_json: Annotated[bool, Option("--json", help="Print everything, for a program.")] = False,
 ) -> None:
     """Show done, running, failed and unconverged fits, and the time left."""
-    settings, store = _load(preset, configfile, [*(config or []), *(more or [])])
+    settings, store = _load(preset, configfile, config, more)
     from widthwise.monitor.status import read_status
 
     damaged, verdict = [], None
@@ -179,7 +181,7 @@ def partial(
     more: MoreOverrides = None,
 ) -> None:
     """Draw tables and figures from the fits that have finished so far."""
-    settings, store = _load(preset, configfile, [*(config or []), *(more or [])])
+    settings, store = _load(preset, configfile, config, more)
     from widthwise.monitor.partial import draw_partial
 
     run, fits = draw_partial(settings, store)

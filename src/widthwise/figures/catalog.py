@@ -8,7 +8,7 @@ from collections.abc import Callable
 from itertools import product
 from typing import Any, NamedTuple
 
-from widthwise.sweep.cells import expand_cells, variance_pairs
+from widthwise.sweep.cells import sampled_widths, variance_pairs
 from widthwise.sweep.schema import Science
 
 
@@ -29,7 +29,7 @@ def _width_curves_files(config: Science) -> dict[str, dict[str, Any]]:
 
 
 def _sampler_check_files(config: Science) -> dict[str, dict[str, Any]]:
-    return {"sampler_check": {}} if len({cell.sampler for cell in expand_cells(config)}) > 1 else {}
+    return {"sampler_check": {}} if len({sampler for sampler, _ in sampled_widths(config)}) > 1 else {}
 
 
 FIGURES = {

@@ -172,7 +172,7 @@ class _Grid:
             total - 0.5 * (y @ y + len(y) * np.log(2 * np.pi)) - np.log(np.diag(root)).sum()
         )
 
-    def _pairs(self, first: slice | np.ndarray, second: slice) -> np.ndarray:
+    def _pairs(self, first: slice, second: slice) -> np.ndarray:
         """Log mass of each pair: that of the first unit alone, and the second's given the first."""
         overlap = self._features[first] @ self._features[second].T
         lean = overlap / self._spread[first, None]

@@ -131,6 +131,9 @@ class RunPaths:
         """Names the settings and code that a stage's outputs now stand for; only one is kept."""
         return self.root / "stamps" / stage / f"{version}.json"
 
+    def stamps(self, stage: str) -> list[Path]:
+        return list(self.stamp(stage, "any").parent.glob("*.json"))
+
     @property
     def claim(self) -> Path:
         return self.root / "stamps" / "run.claim"

@@ -32,7 +32,7 @@ def write_stamp(run: RunPaths, stage: str, version: str, link: dict[str, str]) -
 
 def remove_outputs(store: Store, run: RunPaths, stage: str) -> None:
     """Of the stage's last run, so that none that the config has since dropped passes for current."""
-    for stamp in run.stamp(stage, "any").parent.glob("*.json"):
+    for stamp in run.stamps(stage):
         with suppress(DamagedFile):
             for path in read_json(store.results / read_json(stamp)[0]["path"])[0]["outputs"]:
                 if (store.results / path).is_relative_to(run.root):  # a copied run still names the original's
@@ -41,5 +41,5 @@ def remove_outputs(store: Store, run: RunPaths, stage: str) -> None:
 
 
 def clear_stamps(run: RunPaths, stage: str) -> None:
-    for stamp in run.stamp(stage, "any").parent.glob("*.json"):
+    for stamp in run.stamps(stage):
         stamp.unlink(missing_ok=True)

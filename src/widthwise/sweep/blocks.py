@@ -45,7 +45,7 @@ def expects_gpu(config: Config) -> bool:
 def block_size(config: Config, cell: Cell, cell_count: int, on_gpu: bool) -> int:
     if config.block_size != "auto":
         return config.block_size
-    if on_gpu and cell.sampler == "nuts":
+    if on_gpu and cell.can_use_gpu:
         size = _GPU_CHAINS // cell.settings.chains
     else:
         fewest = math.ceil(cell.datasets / max(_USUAL_BLOCKS // cell_count, 1))

@@ -105,6 +105,10 @@ class Cell:
         }
 
     @property
+    def can_use_gpu(self) -> bool:
+        return self.sampler == "nuts"
+
+    @property
     def matched(self) -> bool:
         """Whether the data come from this network's own infinite-width limit."""
         source = self.source
@@ -129,7 +133,7 @@ def expand_sources(config: Science) -> list[Source]:
     return sources
 
 
-def _sampled_widths(config: Science) -> list[tuple[str, int]]:
+def sampled_widths(config: Science) -> list[tuple[str, int]]:
     """Each sampler asked for at every width, and the ones that check them at narrow widths."""
     widest = dict.fromkeys(config.samplers, max(config.widths))
     widest.setdefault("collapsed", config.cross_check_up_to)
@@ -144,7 +148,7 @@ def expand_cells(config: Science) -> list[Cell]:
         expand_sources(config),
         config.activations,
         variance_pairs(config, config.weight_variances),
-        _sampled_widths(config),
+        sampled_widths(config),
     ]
     count = math.prod(len(factor) for factor in factors)
     if count > MAX_CELLS or count * config.datasets > MAX_FITS:

@@ -27,7 +27,7 @@ def sampling_request(
 ) -> dict[str, int | str]:
     """A finished block is only checked again, which takes no GPU and little time."""
     finished = store.block(cell.name, span).posterior.exists()
-    on_gpu = config.device == "gpu" and cell.sampler == "nuts" and not finished
+    on_gpu = config.device == "gpu" and cell.can_use_gpu and not finished
     fits = len(span.datasets)
     data = 2 * fits * costs.memory_bytes_a_fit(cell) + costs.working_bytes(cell)  # a resume holds two copies
     return {
@@ -57,6 +57,6 @@ def cpu_sampling_is_small(blocks: list[Block]) -> bool:
     seconds = [
         2 + len(block.datasets) * costs.cpu_seconds_a_fit(block.cell)
         for block in blocks
-        if block.cell.sampler != "nuts"
+        if not block.cell.can_use_gpu
     ]
     return sum(seconds) < _LOCAL_SECONDS and max(seconds, default=0) < _TINY_BLOCK_SECONDS

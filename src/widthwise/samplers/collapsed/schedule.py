@@ -1,4 +1,4 @@
-"""Which moves and noise levels a fit gets. docs/collapsed.md gives the measurements behind them."""
+"""Which moves and noise levels a fit gets. docs/collapsed.md gives the reasons."""
 
 import math
 
