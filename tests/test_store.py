@@ -11,10 +11,11 @@ import h5py
 import numpy as np
 import pytest
 from harness import ROOT, flip_byte
+from matplotlib.figure import Figure
 
 import widthwise
 from widthwise.errors import WidthwiseError
-from widthwise.store import claims, hdf5
+from widthwise.store import claims, hdf5, images
 from widthwise.store.claims import Claim
 from widthwise.store.datasets import DatasetFile
 from widthwise.store.files import DamagedFile, read_json, write_json
@@ -146,3 +147,14 @@ def test_a_claim_from_another_host_lapses_when_its_heartbeat_stops(tmp_path):
     assert second.acquire()
     with pytest.raises(WidthwiseError, match="taken over"):
         first.check()
+
+
+@pytest.mark.parametrize("ending", ["png", "pdf"])
+def test_a_record_reads_back_whatever_bytes_follow_it(tmp_path, ending):
+    """In a PNG the record is followed by a CRC, whose bytes often look like more of it."""
+    figure, path = Figure(figsize=(0.1, 0.1)), tmp_path / f"figure.{ending}"
+    for length in range(90):
+        record = {"figure": "x" * length}
+        figure.savefig(path, metadata=images.metadata_for(record, ending))
+        path.write_bytes(images.sealed(path.read_bytes()))
+        assert images.read_record(path) == record

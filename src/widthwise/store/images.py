@@ -18,7 +18,8 @@ _PNG_END = 12  # bytes of the IEND chunk
 
 def metadata_for(record: dict[str, Any], ending: str) -> dict[str, Any]:
     """For Matplotlib's `savefig`. Base64 passes through both formats' escaping unchanged."""
-    text = _MARK + base64.b64encode(json.dumps(record).encode()).decode()
+    # The semicolon ends it: in a PNG a CRC comes next, whose bytes can pass for base64.
+    text = _MARK + base64.b64encode(json.dumps(record).encode()).decode() + ";"
     return {"Keywords": text} if ending == "pdf" else {"Comment": text}
 
 
