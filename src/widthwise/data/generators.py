@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from widthwise.models.kernels import nngp_kernel, rbf_kernel
+from widthwise.models.kernels import matern_kernel, nngp_kernel, rbf_kernel
 
 
 @dataclass(frozen=True)
@@ -26,8 +26,19 @@ def _limit_of(activation: str, label: str) -> GeneratorKind:
     return GeneratorKind(covariance, label, "variance", activation)
 
 
+def _matern(smoothness: float) -> GeneratorKind:
+    return GeneratorKind(
+        lambda x, lengthscale, _: matern_kernel(x, x, lengthscale, smoothness),
+        f"Matérn {2 * smoothness:g}/2",
+        "lengthscale",
+    )
+
+
 GENERATORS = {
     "rbf": GeneratorKind(lambda x, lengthscale, _: rbf_kernel(x, x, lengthscale), "RBF", "lengthscale"),
     "arcsin": _limit_of("erf", "arcsin"),
     "arccos": _limit_of("relu", "arccos"),
+    "matern12": _matern(0.5),
+    "matern32": _matern(1.5),
+    "matern52": _matern(2.5),
 }

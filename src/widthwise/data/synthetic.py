@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from widthwise.models.gp import symmetric_root
+from widthwise.models.spectral import REACH, LowPass, grid, nearest_on_grid
 from widthwise.samplers.settings import PROBE_COUNT
 
 # Where convergence is judged: even steps across the test range.
-PROBES = np.linspace(-3, 3, PROBE_COUNT)[:, None]
+PROBES = grid(PROBE_COUNT)
 
 
 class Dataset(NamedTuple):
@@ -25,6 +26,12 @@ class Dataset(NamedTuple):
     f_grid: np.ndarray
 
 
+def draw_training_inputs(rng: np.random.Generator, count: int) -> np.ndarray:
+    """Uniform on [-3, -1] and [1, 3], plus x = 0."""
+    folded = rng.uniform(-2, 2, count)
+    return np.append(folded + np.copysign(1, folded), 0.0)[:, None]
+
+
 def draw_dataset(
     covariance: Callable[[np.ndarray], np.ndarray],
     seed: int,
@@ -34,12 +41,11 @@ def draw_dataset(
     grid_points: int = 200,
     noise_sd: float = 0.1,
 ) -> Dataset:
-    """Training inputs are uniform on [-3, -1] and [1, 3], plus x = 0; test inputs on [-3, 3]."""
+    """Test inputs are uniform on [-3, 3]."""
     rng = np.random.default_rng(seed)
-    folded = rng.uniform(-2, 2, train_points)
-    x_train = np.append(folded + np.copysign(1, folded), 0.0)[:, None]
-    x_test = rng.uniform(-3, 3, (test_points, 1))
-    x_grid = np.linspace(-3, 3, grid_points)[:, None]
+    x_train = draw_training_inputs(rng, train_points)
+    x_test = rng.uniform(-REACH, REACH, (test_points, 1))
+    x_grid = grid(grid_points)
 
     x_all = np.concatenate([x_train, x_test, x_grid])
     f_all = symmetric_root(covariance(x_all)) @ rng.standard_normal(len(x_all))
@@ -47,3 +53,16 @@ def draw_dataset(
     y_train = f_train + noise_sd * rng.standard_normal(len(f_train))
     y_test = f_test + noise_sd * rng.standard_normal(test_points)
     return Dataset(x_train, f_train, y_train, x_test, f_test, y_test, x_grid, f_grid)
+
+
+def on_grid(data: Dataset, threshold: float) -> Dataset:
+    """The same function, low-pass filtered, and the same noise, at the nearest points of the grid."""
+    points = len(data.x_grid)
+    f_grid = LowPass(threshold, points).matrix @ data.f_grid if threshold else data.f_grid
+
+    def moved(x: np.ndarray, f: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        places = nearest_on_grid(x, points)
+        return data.x_grid[places], f_grid[places], f_grid[places] + (y - f)
+
+    train, test = moved(data.x_train, data.f_train, data.y_train), moved(data.x_test, data.f_test, data.y_test)
+    return Dataset(*train, *test, data.x_grid, f_grid)

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from widthwise.errors import WidthwiseError, suggest
+from widthwise.models import expectations
 
 
 @dataclass(frozen=True)
 class Activation:
     # Takes and returns NumPy or JAX arrays.
     apply: Callable[[Any], Any]
-    # E[phi(u) phi(v)] from cov(u, v), var(u) and var(v) of centred Gaussians.
-    product_mean: Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
+    product_mean: expectations.Expectation
 
 
 def _erf(z: Any) -> Any:
@@ -35,20 +35,25 @@ def _relu(z: Any) -> Any:
     return jax.nn.relu(z)
 
 
-def _arcsin(cov: np.ndarray, var1: np.ndarray, var2: np.ndarray) -> np.ndarray:
-    """(2 / pi) asin(2 cov / sqrt((1 + 2 var1) (1 + 2 var2)))."""
-    cosine = np.sqrt(1 + 2 * (var1 + var2) + 4 * np.maximum(var1 * var2 - cov**2, 0))
-    return 2 / np.pi * np.arctan2(2 * cov, cosine)
+def _tanh(z: Any) -> Any:
+    return z.__array_namespace__().tanh(z)
 
 
-def _arccos(cov: np.ndarray, var1: np.ndarray, var2: np.ndarray) -> np.ndarray:
-    """sqrt(var1 var2) (sin t + (pi - t) cos t) / (2 pi), where t is the angle between u and v."""
-    # Rounding can push the correlation of equal inputs past 1, where arccos is NaN.
-    sine = np.sqrt(np.maximum(var1 * var2 - cov**2, 0))
-    return (sine + (np.pi - np.arctan2(sine, cov)) * cov) / (2 * np.pi)
+def _gelu(z: Any) -> Any:
+    return z * (1 + _erf(z * 0.5**0.5)) / 2
 
 
-ACTIVATIONS = {"erf": Activation(_erf, _arcsin), "relu": Activation(_relu, _arccos)}
+def _leaky_relu(z: Any) -> Any:
+    return (1 - expectations.LEAK) * _relu(z) + expectations.LEAK * z
+
+
+ACTIVATIONS = {
+    "erf": Activation(_erf, expectations.erf),
+    "relu": Activation(_relu, expectations.relu),
+    "tanh": Activation(_tanh, expectations.tanh),
+    "gelu": Activation(_gelu, expectations.gelu),
+    "leaky_relu": Activation(_leaky_relu, expectations.leaky_relu),
+}
 
 
 def activation_named(name: str) -> Activation:

@@ -1,5 +1,6 @@
 """Exact Gaussian-process regression and sampling, in float64."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -9,6 +10,9 @@ from scipy.linalg import LinAlgError, cholesky, solve_triangular
 from widthwise.errors import WidthwiseError
 from widthwise.models.kernels import nngp_kernel
 from widthwise.models.network import Prior
+from widthwise.models.spectral import LowPass
+
+Kernel = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 _TEST_ROWS_AT_ONCE = 256
 
@@ -19,9 +23,8 @@ class GpPosterior(NamedTuple):
     log_evidence: float
 
 
-def nngp_regression(
-    x: np.ndarray, y: np.ndarray, x_test: np.ndarray, activation: str, prior: Prior, depth: int = 1
-) -> GpPosterior:
+def limit_kernel(activation: str, prior: Prior, depth: int = 1, low_pass: LowPass | None = None) -> Kernel:
+    """Of the network at infinite width: K, or with a filter C K C'."""
     kernel = partial(
         nngp_kernel,
         activation=activation,
@@ -29,22 +32,62 @@ def nngp_regression(
         bias_variance=prior.bias_variance,
         depth=depth,
     )
+    if low_pass is None:
+        return kernel
+    on_grid = kernel(low_pass.grid, low_pass.grid)
+    return lambda x1, x2: low_pass.rows_at(x1) @ on_grid @ low_pass.rows_at(x2).T
+
+
+def kernel_diagonal(kernel: Kernel, x: np.ndarray) -> np.ndarray:
+    parts = np.array_split(x, -(-len(x) // 32))
+    return np.concatenate([np.diag(kernel(rows, rows)) for rows in parts])
+
+
+def noisy_root(covariance: np.ndarray, noise_sd: float) -> np.ndarray:
+    """The lower Cholesky factor of the noisy targets' covariance."""
     try:
-        root = cholesky(kernel(x, x) + prior.noise_sd**2 * np.eye(len(x)), lower=True)
+        return cholesky(covariance + noise_sd**2 * np.eye(len(covariance)), lower=True)
     except (LinAlgError, ValueError):
         raise WidthwiseError(
-            f"the NNGP's covariance is singular at noise sd {prior.noise_sd:g}; "
+            f"the NNGP's covariance is singular at noise sd {noise_sd:g}; "
             "raise the noise sd or standardise the data"
         ) from None
+
+
+def gaussian_log_density(root: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Of each row of `y`, or of one vector, under N(0, root root')."""
+    squares = np.sum(solve_triangular(root, y.T, lower=True) ** 2, axis=0)
+    return -0.5 * (squares + len(root) * np.log(2 * np.pi)) - np.log(np.diag(root)).sum()
+
+
+def nngp_regression(
+    x: np.ndarray,
+    y: np.ndarray,
+    x_test: np.ndarray,
+    activation: str,
+    prior: Prior,
+    depth: int = 1,
+    low_pass: LowPass | None = None,
+) -> GpPosterior:
+    kernel = limit_kernel(activation, prior, depth, low_pass)
+    root = noisy_root(kernel(x, x), prior.noise_sd)
     whitened = solve_triangular(root, y, lower=True)
     means, variances = [], []
     for start in range(0, len(x_test), _TEST_ROWS_AT_ONCE):
         rows = x_test[start : start + _TEST_ROWS_AT_ONCE]
         cross = solve_triangular(root, kernel(x, rows), lower=True)
         means.append(cross.T @ whitened)
-        variances.append(np.maximum(np.diag(kernel(rows, rows)) - np.sum(cross**2, axis=0), 0))
-    log_evidence = -0.5 * (whitened @ whitened + len(x) * np.log(2 * np.pi)) - np.log(np.diag(root)).sum()
-    return GpPosterior(np.concatenate(means), np.concatenate(variances), float(log_evidence))
+        variances.append(np.maximum(kernel_diagonal(kernel, rows) - np.sum(cross**2, axis=0), 0))
+    return GpPosterior(np.concatenate(means), np.concatenate(variances), float(gaussian_log_density(root, y)))
+
+
+def joint_posterior(
+    kernel: Kernel, x: np.ndarray, y: np.ndarray, x_test: np.ndarray, noise_sd: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The mean and the full covariance of f at `x_test`."""
+    root = noisy_root(kernel(x, x), noise_sd)
+    cross = solve_triangular(root, kernel(x, x_test), lower=True)
+    return cross.T @ solve_triangular(root, y, lower=True), kernel(x_test, x_test) - cross.T @ cross
 
 
 def symmetric_root(covariance: np.ndarray) -> np.ndarray:

@@ -53,6 +53,12 @@ def rbf_kernel(x1: np.ndarray, x2: np.ndarray, lengthscale: float) -> np.ndarray
     return np.exp(-0.5 * np.sum((x1[:, None] - x2[None]) ** 2, axis=-1) / lengthscale**2)
 
 
+def matern_kernel(x1: np.ndarray, x2: np.ndarray, lengthscale: float, smoothness: float) -> np.ndarray:
+    """With s = sqrt(2 smoothness) |x - x'| / lengthscale, for smoothness 1/2, 3/2 or 5/2."""
+    s = np.sqrt(2 * smoothness * np.sum((x1[:, None] - x2[None]) ** 2, axis=-1)) / lengthscale
+    return {0.5: 1, 1.5: 1 + s, 2.5: 1 + s + s**2 / 3}[smoothness] * np.exp(-s)
+
+
 def _inputs(name: str, x: ArrayLike) -> np.ndarray:
     array = np.asarray(x, dtype=np.float64)
     if array.ndim != 2 or array.shape[1] == 0:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from widthwise.models.activations import ACTIVATIONS
+from widthwise.models.spectral import LowPass
 
 
 class Prior(NamedTuple):
@@ -25,6 +26,7 @@ class Network:
     width: int
     inputs: int = 1
     depth: int = 1
+    low_pass: LowPass | None = None  # applied to f, inside the model
 
     @property
     def shapes(self) -> dict[str, tuple[int, ...]]:
@@ -55,8 +57,19 @@ class Network:
         variance = {"w": prior.weight_variance, "b": prior.bias_variance}
         return np.sqrt(self.pack({name: np.full(s, variance[name[0]]) for name, s in self.shapes.items()}))
 
+    def draw_prior(self, prior: Prior, count: int, rng: np.random.Generator) -> np.ndarray:
+        return self.prior_sd(prior) * rng.standard_normal((count, self.size))
+
     def features(self, weights: Any, x: Any) -> Any:
-        """The last hidden layer, shape (..., n, width), not yet divided by sqrt(width)."""
+        """The last hidden layer, shape (..., n, width), not yet divided by sqrt(width).
+
+        The filter is linear and passes constants, so filtering each unit filters f.
+        """
+        if self.low_pass:
+            return self.low_pass.rows_at(x) @ self._hidden(weights, self.low_pass.grid)
+        return self._hidden(weights, x)
+
+    def _hidden(self, weights: Any, x: Any) -> Any:
         named, phi = self.unpack(weights), ACTIVATIONS[self.activation].apply
         # A broadcast product is several times faster than a batched matmul over one column.
         first = x * named["w0"] if self.inputs == 1 and weights.ndim > 1 else x @ named["w0"]
@@ -68,6 +81,8 @@ class Network:
     def output(self, weights: Any, x: Any) -> Any:
         """f, shape (..., n)."""
         scaled = weights[..., -self.width - 1 : -1] / self.width**0.5
-        hidden = self.features(weights, x)
+        hidden = self._hidden(weights, self.low_pass.grid if self.low_pass else x)
         summed = hidden @ scaled if weights.ndim == 1 else (hidden @ scaled[..., None])[..., 0]
+        if self.low_pass:
+            summed = summed @ self.low_pass.rows_at(x).T
         return summed + weights[..., -1:]

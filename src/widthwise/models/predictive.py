@@ -65,36 +65,43 @@ def _add_logs(total: np.ndarray, logs: np.ndarray) -> np.ndarray:
     return np.logaddexp(total, peak + np.log(np.exp(logs - peak).sum(axis=0)))
 
 
+def designs(
+    network: Network, prior: Prior, draws: np.ndarray, x: np.ndarray
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Batches of the units and bias at `x`, and of the output layer, scaled to make its prior N(0, I)."""
+    units = network.width + 1
+    output_sd = network.prior_sd(prior)[-units:]
+    batch = 4 * max(_NUMBERS_AT_ONCE // (4 * len(x) * units), 1)
+    for start in range(0, len(draws), batch):
+        weights = draws[start : start + batch].astype(np.float64)
+        design = np.empty((len(weights), len(x), units))
+        np.multiply(network.features(weights, x), output_sd[0] / network.width**0.5, out=design[..., :-1])
+        design[..., -1] = output_sd[-1]
+        yield design, weights[:, -units:] / output_sd
+
+
 def _conditionals(
     network: Network, prior: Prior, draws: np.ndarray, x: np.ndarray, y: np.ndarray, x_test: np.ndarray
 ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
     """Batches of f's mean and variance given the hidden weights, and of f as it was drawn."""
     rows, units, noise = len(x), network.width + 1, prior.noise_sd**2
-    both = np.concatenate([x, x_test])
-    output_sd = network.prior_sd(prior)[-units:]
-    batch = 4 * max(_NUMBERS_AT_ONCE // (4 * len(both) * units), 1)
-    for start in range(0, len(draws), batch):
-        weights = draws[start : start + batch].astype(np.float64)
-        # Scaled so that the output layer's prior is standard normal.
-        design = np.empty((len(weights), len(both), units))
-        np.multiply(network.features(weights, both), output_sd[0] / network.width**0.5, out=design[..., :-1])
-        design[..., -1] = output_sd[-1]
+    for design, output_layer in designs(network, prior, draws, np.concatenate([x, x_test])):
         train, test = design[:, :rows], design[:, rows:]
         if units <= rows:
-            inverse_root = _inverse_root(train.mT @ train, noise)
+            inverse_root = noisy_inverse_root(train.mT @ train, noise)
             projected, whitened = test @ inverse_root.mT, inverse_root @ (y @ train)[..., None]
-            variance = noise * _squared_norm(projected)
+            variance = noise * squared_norm(projected)
         else:
-            inverse_root = _inverse_root(train @ train.mT, noise)
+            inverse_root = noisy_inverse_root(train @ train.mT, noise)
             projected, whitened = test @ (inverse_root @ train).mT, inverse_root @ y[:, None]
-            variance = np.maximum(_squared_norm(test) - _squared_norm(projected), 0)
-        f = test @ (weights[:, -units:] / output_sd)[..., None]
+            variance = np.maximum(squared_norm(test) - squared_norm(projected), 0)
+        f = test @ output_layer[..., None]
         yield (projected @ whitened)[..., 0], variance, f[..., 0]
 
 
-def _inverse_root(gram: np.ndarray, noise: float) -> np.ndarray:
+def noisy_inverse_root(gram: np.ndarray, noise: float) -> np.ndarray:
     return np.linalg.inv(np.linalg.cholesky(gram + noise * np.eye(gram.shape[-1])))
 
 
-def _squared_norm(rows: np.ndarray) -> np.ndarray:
+def squared_norm(rows: np.ndarray) -> np.ndarray:
     return np.einsum("...k,...k->...", rows, rows)

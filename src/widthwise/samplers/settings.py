@@ -9,6 +9,8 @@ PROBE_COUNT = 25
 NUTS_SLOTS = 16
 # One for each float64 of a 512-bit register.
 COLLAPSED_CHAINS = 8
+# Those that it has compiled versions of, in the order of their codes.
+COLLAPSED_ACTIVATIONS = ("erf", "relu", "tanh", "gelu", "leaky_relu")
 QUADRATURE_MAX_WIDTH = 2
 # Up to here NUTS is known to miss modes.
 NARROW_WIDTH = 5

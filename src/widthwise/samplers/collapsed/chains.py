@@ -32,14 +32,29 @@ class Chains:
         self.network, self.problem, self.schedule = network, problem, schedule
         width, rows, levels = network.width, len(problem.x), len(schedule.noises)
         weight_sd, bias_sd = math.sqrt(problem.prior.weight_variance), math.sqrt(problem.prior.bias_variance)
+
+        def scaled(x: np.ndarray) -> np.ndarray:
+            return np.column_stack([weight_sd * x, np.full(len(x), bias_sd)])
+
+        low_pass = network.low_pass
         design, self._probes = (
-            np.ascontiguousarray(np.column_stack([weight_sd * x, np.full(len(x), bias_sd)]), np.float64)
+            np.ascontiguousarray(low_pass.rows_at(x) if low_pass else scaled(x), np.float64)
             for x in (problem.x, problem.probes)
         )
+        grid = scaled(low_pass.grid) if low_pass else np.empty((0, 2))
         size = width + 1 if rows > width else rows
-        code = ACTIVATION_CODES[network.activation]
         self._model = Model(
-            design, code, width, weight_sd / math.sqrt(width), bias_sd, rows > width, rows, size
+            design=design,
+            grid=grid,
+            on_grid=allocate(len(grid)),
+            unit_size=network.inputs + 1,
+            activation=ACTIVATION_CODES[network.activation],
+            width=width,
+            unit_scale=weight_sd / math.sqrt(width),
+            bias_scale=bias_sd,
+            weight_space=rows > width,
+            rows=rows,
+            size=size,
         )
 
         rng = np.random.default_rng([problem.seed, stream])
@@ -50,7 +65,7 @@ class Chains:
         self._state.steps[:] = np.minimum(0.3 * np.sqrt(schedule.noises / rows), 0.1)[:, None]
         self._state.generator[:] = rng.integers(1, 2**64, (4, LANES), np.uint64)
 
-        longest, triangle = max(rows, width + 1, len(problem.probes)), size * (size + 1) // 2
+        longest, triangle = max(rows, width + 1, len(problem.probes), len(grid)), size * (size + 1) // 2
         lengths = [
             rows,
             (width + 1) * rows,

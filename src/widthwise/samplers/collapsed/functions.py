@@ -2,21 +2,25 @@
 
 import math
 
+from widthwise.models.expectations import LEAK
 from widthwise.samplers.collapsed.lanes import (
     Lanes,
     Pointer,
     inline,
+    inner,
     splat,
     split_float,
     sqrt,
     uniform,
     where,
 )
+from widthwise.samplers.settings import COLLAPSED_ACTIVATIONS
 
-ERF, RELU = 0, 1
-ACTIVATION_CODES = {"erf": ERF, "relu": RELU}
+ACTIVATION_CODES = {name: code for code, name in enumerate(COLLAPSED_ACTIVATIONS)}
+ERF, RELU, TANH, GELU, LEAKY_RELU = ACTIVATION_CODES.values()
 
-# Highest power first. The first two are Taylor series, of atanh(s) / s and sin(x) / x in the square.
+# Highest power first. Taylor series: of exp(x), and of atanh(s) / s and sin(x) / x in the square.
+_EXP = tuple(1 / math.factorial(k) for k in reversed(range(9)))
 _ATANH = tuple(1 / (2 * k + 1) for k in reversed(range(8)))
 _SINE = tuple((-1) ** k / math.factorial(2 * k + 1) for k in reversed(range(9)))
 # Abramowitz and Stegun 7.1.28: erf(x) = 1 - p(x)^-16, to 3e-7.
@@ -73,14 +77,52 @@ def _erf_parts(z: Lanes) -> tuple[Lanes, Lanes, Lanes]:
 
 
 @inline
+def _erf(z: Lanes) -> Lanes:
+    tail = _erf_parts(z)[2]
+    return where(z < 0.0, tail - 1.0, 1.0 - tail)
+
+
+@inline
+def _tanh(z: Lanes) -> Lanes:
+    """To 1e-13, from exp(2 |z|) as the 64th power of a short series."""
+    size = absolute(z)
+    grown = _polynomial(_EXP, where(size < 20.0, size, 20.0) * (2 / 64))
+    for _ in range(6):
+        grown *= grown
+    return where(z < 0.0, -1.0, 1.0) * (1.0 - 2.0 / (grown + 1.0))
+
+
+@inner
+def _activate_other(code: int, z: Lanes) -> Lanes:
+    """Not inlined, so that the loops of the paper's two activations stay small."""
+    if code == TANH:
+        return _tanh(z)
+    if code == GELU:
+        return 0.5 * z * (1.0 + _erf(z * math.sqrt(0.5)))
+    return where(z < 0.0, LEAK * z, z)
+
+
+@inline
 def activate(code: int, z: Lanes) -> Lanes:
     if code == RELU:
         return where(z < 0.0, 0.0, z)
-    tail = _erf_parts(z)[2]
-    return where(z < 0.0, tail - 1.0, 1.0 - tail)
+    return _erf(z) if code == ERF else _activate_other(code, z)
 
 
 @inline
 def erf_slope(z: Lanes) -> Lanes:
     size, inverse, tail = _erf_parts(z)
     return _polynomial(_ERF_SLOPE, size) * inverse * tail
+
+
+@inline
+def slope(code: int, z: Lanes) -> Lanes:
+    if code == ERF:
+        return erf_slope(z)
+    if code == TANH:
+        value = _tanh(z)
+        return 1.0 - value * value
+    if code == GELU:
+        scaled = z * math.sqrt(0.5)
+        return 0.5 * (1.0 + _erf(scaled) + scaled * erf_slope(scaled))
+    return where(splat(0.0) < z, 1.0, 0.0 if code == RELU else LEAK)

@@ -4,8 +4,8 @@ import math
 
 from widthwise.samplers.collapsed import marginal
 from widthwise.samplers.collapsed.algebra import add_multiple, copy, dot, matrix_times, row_dots
-from widthwise.samplers.collapsed.functions import RELU, erf_slope, log, normal, rough_exp
-from widthwise.samplers.collapsed.lanes import Lanes, Pointer, inner, shift, splat, uniform, where
+from widthwise.samplers.collapsed.functions import RELU, log, normal, rough_exp, slope
+from widthwise.samplers.collapsed.lanes import Lanes, Pointer, inner, pointer, shift, splat, uniform, where
 from widthwise.samplers.collapsed.marginal import Model, Work
 
 
@@ -13,7 +13,7 @@ from widthwise.samplers.collapsed.marginal import Model, Work
 def _potential(model: Model, work: Work, weights: Pointer, noise: float, gradient: Pointer) -> Lanes:
     """`weights` are the hidden units and then the output layer."""
     design, rows, residual, pull = model.design, model.rows, work.candidate, work.product
-    size = design.shape[1]
+    size = model.unit_size
     hidden = model.width * size
     output = shift(weights, hidden)
     marginal.compute_features(model, work, weights)
@@ -22,19 +22,23 @@ def _potential(model: Model, work: Work, weights: Pointer, noise: float, gradien
     for h in range(model.width + 1):
         add_multiple(residual, output[h] * (1 / noise), shift(work.features, h * rows), rows)
     row_dots(work.features, model.width + 1, residual, rows, shift(gradient, hidden))
+    misfit, filtered = noise * dot(residual, residual, rows), len(model.grid) > 0
+    if filtered:  # carry the residuals back through the filter, to the grid
+        matrix_times(design.T, residual, pointer(model.on_grid))
+        design, rows, residual = model.grid, len(model.grid), pointer(model.on_grid)
     for h in range(model.width):
         unit, strength = shift(weights, h * size), output[h] * model.unit_scale
-        if model.activation == RELU:  # its slope shows in its value
+        if model.activation == RELU and not filtered:  # its slope shows in its value
             for i in range(rows):
                 pull[i] = where(splat(0.0) < work.features[h * rows + i], residual[i] * strength, 0.0)
         else:
             matrix_times(design, unit, pull)
             for i in range(rows):
-                pull[i] = erf_slope(pull[i]) * residual[i] * strength
+                pull[i] = slope(model.activation, pull[i]) * residual[i] * strength
         matrix_times(design.T, pull, shift(gradient, h * size))
     count = hidden + model.width + 1
     add_multiple(gradient, splat(1.0), weights, count)
-    return 0.5 * (noise * dot(residual, residual, rows) + dot(weights, weights, count))
+    return 0.5 * (misfit + dot(weights, weights, count))
 
 
 @inner
@@ -42,7 +46,7 @@ def hamiltonian_move(
     model: Model, work: Work, units: Pointer, noise: float, step: Lanes, leapfrogs: int, spare: Pointer
 ) -> Lanes:
     """Needs the Gram matrix, and leaves it and the features stale. Returns 1 where it accepted, else 0."""
-    hidden = model.width * model.design.shape[1]
+    hidden = model.width * model.unit_size
     count = hidden + model.width + 1
     weights, momentum, gradient = spare, shift(spare, count), shift(spare, 2 * count)
     copy(units, weights, hidden)

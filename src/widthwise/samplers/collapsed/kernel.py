@@ -57,7 +57,7 @@ def _swap_levels(work: Work, state: State, likelihoods: Pointer, first: int) -> 
 def _record(
     model: Model, work: Work, units: Pointer, noise: float, probes: np.ndarray, record: Record
 ) -> None:
-    size, values = probes.shape[1], pointer(record.probes)
+    size, values = model.unit_size, pointer(record.probes)
     output = shift(pointer(record.weights), model.width * size)
     copy(units, pointer(record.weights), model.width * size)
     marginal.draw_output_layer(model, work, noise, output)
@@ -99,7 +99,7 @@ def run_sweeps(
     levels = len(noises)
     for sweep in range(first, first + count):
         for level in range(levels):
-            units, noise = shift(pointer(state.units), level * model.width * probes.shape[1]), noises[level]
+            units, noise = shift(pointer(state.units), level * model.width * model.unit_size), noises[level]
             recorded = recording and level == 0 and sweep == first + count - 1
             if levels > 1 or sweep == first:  # otherwise the last pass left the features ready
                 marginal.compute_features(model, work, units)

@@ -13,11 +13,16 @@ import numpy as np
 from widthwise.samplers.collapsed import algebra
 from widthwise.samplers.collapsed.algebra import add_multiple, add_outer, dot, multiply, packed, row_dots
 from widthwise.samplers.collapsed.functions import activate, log, normal
-from widthwise.samplers.collapsed.lanes import Lanes, Pointer, inline, inner, shift, splat
+from widthwise.samplers.collapsed.lanes import Lanes, Pointer, inline, inner, pointer, shift, splat
 
 
 class Model(NamedTuple):
-    design: np.ndarray  # (rows, inputs + 1): x times the weights' prior sd, then the biases' prior sd
+    # (rows, inputs + 1): x times the weights' prior sd, then the biases' prior sd. With a low-pass filter,
+    # `grid` is that for the grid's points, and this is (rows, points): the filter's rows at x.
+    design: np.ndarray
+    grid: np.ndarray  # empty without a filter
+    on_grid: np.ndarray  # lanes for one unit's values there
+    unit_size: int  # inputs + 1
     activation: int
     width: int
     unit_scale: float
@@ -43,6 +48,14 @@ class Work(NamedTuple):
 
 @inner
 def unit_features(model: Model, design: np.ndarray, unit: Pointer, out: Pointer) -> None:
+    filtered = len(model.grid) > 0
+    _unfiltered(model, model.grid if filtered else design, unit, pointer(model.on_grid) if filtered else out)
+    if filtered:
+        algebra.matrix_times(design, pointer(model.on_grid), out)
+
+
+@inline
+def _unfiltered(model: Model, design: np.ndarray, unit: Pointer, out: Pointer) -> None:
     rows, columns = design.shape
     if columns == 2:
         weight, bias = unit[0], unit[1] * design[0, 1]
@@ -57,7 +70,7 @@ def unit_features(model: Model, design: np.ndarray, unit: Pointer, out: Pointer)
 @inner
 def compute_features(model: Model, work: Work, units: Pointer) -> None:
     for h in range(model.width):
-        unit = shift(units, h * model.design.shape[1])
+        unit = shift(units, h * model.unit_size)
         unit_features(model, model.design, unit, shift(work.features, h * model.rows))
     for i in range(model.rows):
         work.features[model.width * model.rows + i] = splat(model.bias_scale)

@@ -45,7 +45,7 @@ def replace_pair(
     model: Model, work: Work, units: Pointer, first: int, second: int, noise: float, bag: int, spare: Pointer
 ) -> None:
     """For weight space. Needs the Gram matrix, and leaves it and the features stale."""
-    rows, size = model.rows, model.design.shape[1]
+    rows, size = model.rows, model.unit_size
     features, solved, members = spare, shift(spare, bag * rows), shift(spare, 2 * bag * rows)
     spread = shift(members, bag * size)
     fit, log_weight, overlap = shift(spread, bag), shift(spread, 2 * bag), shift(spread, 3 * bag)

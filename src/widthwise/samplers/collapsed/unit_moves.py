@@ -35,7 +35,7 @@ def widened_prior_share(size: int) -> float:
 @inline
 def _propose(move: int, model: Model, work: Work, unit: Pointer, noise: float) -> Lanes:
     """Fills `proposal`, and returns the log of the prior's ratio times Hastings' correction."""
-    size, new, generator = model.design.shape[1], work.proposal, work.generator
+    size, new, generator = model.unit_size, work.proposal, work.generator
     correction, prior_share = splat(0.0), 1.0
     if move == REDRAW:
         draw_widened(generator, new, size)
@@ -60,7 +60,7 @@ def sweep_units(model: Model, work: Work, units: Pointer, noise: float, moves: n
 
     Taking a unit out and putting it back costs more than a proposal, so each visit makes several.
     """
-    size, change = model.design.shape[1], splat(0.0)
+    size, change = model.unit_size, splat(0.0)
     marginal.compute_inverse(model, work, noise)
     for h in range(model.width):
         unit, features = shift(units, h * size), shift(work.features, h * model.rows)
