@@ -11,3 +11,34 @@ nuts:
   warmup: 200
   draws: 600
   thin: 1
+
+studies: [widths, data_likelihood, spectra, filtered_networks, filtered_data, mismatch, wide, gp_correspondence]
+data_likelihood:
+  generators: {rbf: [0.5], arcsin: [2], arccos: [2]}
+  activations: [relu]
+  widths: [2, 10]
+  draws: 5000
+spectra:
+  generators: {rbf: [0.5]}
+  activations: [relu]
+  widths: [2, 10]
+  draws: 5000
+filtered_networks:
+  generators: {rbf: [0.5]}
+  activations: [relu]
+  widths: [10, 20]
+  thresholds: [0, 0.93, 0.97]
+  samplers: [collapsed]
+filtered_data:
+  activations: [relu]
+  widths: [10]
+  thresholds: [0, 0.97]
+  samplers: [collapsed]
+wide:
+  activations: [relu]
+  widths: [10, 1000, 5000]
+  datasets: 2
+gp_correspondence:
+  activations: [relu]
+  widths: [2, 10, 100]
+  draws: 3000

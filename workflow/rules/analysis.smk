@@ -1,4 +1,4 @@
-# Scores, tables and figures.
+# Scores, summaries, tables and figures.
 
 
 rule score:
@@ -25,6 +25,29 @@ rule score:
         "score {params.cell:q} {wildcards.span}"
 
 
+rule summary:
+    input:
+        ancient(summary_inputs),
+    output:
+        STORE.summary("{folder}", "{summary}"),
+    log:
+        STORE.block("{folder}", "{summary}").log("summary"),
+    localrule: summaries_are_small(SUMMARIES.values())
+    conda:
+        CPU_ENV
+    resources:
+        runtime=for_summary("runtime"),
+        mem_mb=for_summary("mem_mb"),
+        slurm_partition=for_summary("slurm_partition"),
+        slurm_account=CONFIG.slurm.account or "",
+    params:
+        results=results_folder,
+        settings=summary_settings,
+    shell:
+        "exec python -m widthwise job --results {params.results:q} --log {log:q} "
+        "summary {output:q} {params.settings:q}"
+
+
 rule tables:
     input:
         SCORES,
@@ -32,8 +55,7 @@ rule tables:
         # ordinary inputs leads from that job to here.
         RECEIPTS,
     output:
-        report(TABLES[0], caption="../report/fits.rst", category="Tables"),
-        report(TABLES[1], caption="../report/cells.rst", category="Tables"),
+        [report(path, caption=f"../report/tables/{path.stem}.rst", category="Tables") for path in TABLES],
         RUN.stamp("tables", tables_version(CONFIG)),
     log:
         RUN.log("tables"),

@@ -5,15 +5,14 @@ import json
 import os
 import shlex
 import sys
-from dataclasses import asdict
-from functools import partial
+from functools import cache
 from pathlib import Path
 
 from snakemake.settings.types import DeploymentMethod
 
 import widthwise
 from widthwise.errors import WidthwiseError
-from widthwise.figures.catalog import FIGURES
+from widthwise.figures.catalog import FIGURES, table_names
 from widthwise.store.claims import Claim
 from widthwise.store.layout import RunPaths, Span, Store, receipt_of
 from widthwise.sweep.blocks import plan_blocks
@@ -23,7 +22,13 @@ from widthwise.sweep.resources import (
     sampling_request,
     scoring_is_small,
     scoring_request,
+    splitting_is_small,
+    splitting_request,
+    summaries_are_small,
+    summary_request,
 )
+from widthwise.sweep.sources import TableSource
+from widthwise.sweep.summaries import plan_summaries
 from widthwise.sweep.versions import figure_version, scoring_version, tables_version
 
 try:
@@ -40,8 +45,10 @@ except WidthwiseError as error:
 RUN = RunPaths(STORE.results / CONFIG.name)
 CELLS = {block.cell.name: block.cell for block in BLOCKS}
 SOURCES = {cell.source.name: cell.source for cell in CELLS.values()}
+REAL_TABLES = {source.table: source for source in SOURCES.values() if isinstance(source, TableSource)}
+SUMMARIES = {summary.place: summary for summary in plan_summaries(CONFIG, BLOCKS)}
 BLOCK = STORE.block("{cell}", "{span}")
-TABLES = [RUN.table("fits"), RUN.table("width_curves")]
+TABLES = [RUN.table(name) for name in table_names(CONFIG)]
 # Only what decides the results, so that no change of device or resources reruns a rule.
 SCIENCE = json.dumps(CONFIG.science())
 CPU_ENV = os.path.join(workflow.basedir, "envs", "cpu.yaml")
@@ -59,6 +66,9 @@ wildcard_constraints:
     cell=r"[^/]+",
     source=r"[^/]+",
     span=r"\d+-\d+",
+    table=r"[^/]+",
+    folder=r"[^/]+",
+    summary=r"[^/]+",
 
 
 def results_folder(wildcards):
@@ -74,7 +84,7 @@ def science(wildcards):
 
 
 def source_settings(wildcards):
-    return json.dumps(asdict(SOURCES[wildcards.source]))
+    return json.dumps(SOURCES[wildcards.source].to_json())
 
 
 def cell_settings(wildcards):
@@ -82,11 +92,31 @@ def cell_settings(wildcards):
 
 
 def dataset_receipts(cell, span):
-    return [receipt_of(STORE.datasets(cell.source.name, part)) for part in span.dataset_files()]
+    return [receipt_of(STORE.datasets(cell.source.name, part)) for part in cell.source.files(span)]
 
 
 def block_datasets(wildcards):
     return dataset_receipts(CELLS[wildcards.cell], Span.parse(wildcards.span))
+
+
+def table_receipt(wildcards):
+    return receipt_of(STORE.table(SOURCES[wildcards.source].table))
+
+
+def table_settings(wildcards):
+    source = REAL_TABLES[wildcards.table]
+    entry = CONFIG.real_data.by_name[source.generator]
+    return [source.sha256, json.dumps(entry if isinstance(entry, str) else entry.model_dump())]
+
+
+def summary_inputs(wildcards):
+    block = SUMMARIES[wildcards.folder, wildcards.summary].block
+    return [block.paths(STORE).receipt, *dataset_receipts(block.cell, block.span)] if block else []
+
+
+def summary_settings(wildcards):
+    summary = SUMMARIES[wildcards.folder, wildcards.summary]
+    return [summary.kind, json.dumps(summary.settings)]
 
 
 def figure_files(figure):
@@ -96,19 +126,36 @@ def figure_files(figure):
 
 DRAWN = [figure for figure in FIGURES if figure_files(figure)]
 RECEIPTS = sorted({receipt for block in BLOCKS for receipt in dataset_receipts(block.cell, block.span)})
+RECEIPTS += [receipt_of(STORE.table(name)) for name in REAL_TABLES]
 RECEIPTS += [block.paths(STORE).receipt for block in BLOCKS]
 SCORES = [block.paths(STORE).scores(scoring_version()) for block in BLOCKS]
+SCORES += [summary.path(STORE) for summary in SUMMARIES.values()]
 
 
-def requested(request, key):
-    def resource(wildcards, attempt):
-        return request(CELLS[wildcards.cell], Span.parse(wildcards.span), attempt)[key]
+def requested(request):
+    """Makes Snakemake's function for each resource from one that gives all of a job's."""
+    once = cache(lambda attempt, *wildcards: request(attempt, **dict(wildcards)))
+    return lambda key: lambda wildcards, attempt: once(attempt, *wildcards.items())[key]
 
-    return resource
+
+@requested
+def for_sampling(attempt, cell, span):
+    return sampling_request(CONFIG, STORE, CELLS[cell], Span.parse(span), attempt)
 
 
-for_sampling = partial(requested, partial(sampling_request, CONFIG, STORE))
-for_scoring = partial(requested, partial(scoring_request, CONFIG))
+@requested
+def for_scoring(attempt, cell, span):
+    return scoring_request(CONFIG, CELLS[cell], Span.parse(span), attempt)
+
+
+@requested
+def for_splitting(attempt, source, span):
+    return splitting_request(CONFIG, SOURCES[source], attempt)
+
+
+@requested
+def for_summary(attempt, folder, summary):
+    return summary_request(CONFIG, SUMMARIES[folder, summary], attempt)
 
 
 def claim_run():

@@ -6,9 +6,52 @@ rule datasets:
         receipt_of(STORE.datasets("{source}", "{span}")),
     log:
         STORE.block("{source}", "{span}").log("datasets"),
+    wildcard_constraints:
+        source=r"(?![^/]*_splits_)[^/]+",
     localrule: True
     conda:
         CPU_ENV
+    params:
+        results=results_folder,
+        source=source_settings,
+    shell:
+        "exec python -m widthwise job --results {params.results:q} --log {log:q} "
+        "datasets {params.source:q} {wildcards.span}"
+
+
+rule table:
+    output:
+        receipt_of(STORE.table("{table}")),
+    log:
+        STORE.table_log("{table}"),
+    localrule: True  # compute nodes are often offline
+    conda:
+        CPU_ENV
+    params:
+        results=results_folder,
+        settings=table_settings,
+    shell:
+        "exec python -m widthwise job --results {params.results:q} --log {log:q} "
+        "table {wildcards.table} {params.settings:q}"
+
+
+rule splits:
+    input:
+        ancient(table_receipt),
+    output:
+        receipt_of(STORE.datasets("{source}", "{span}")),
+    log:
+        STORE.block("{source}", "{span}").log("splits"),
+    wildcard_constraints:
+        source=r"[^/]+_splits_[0-9a-f]+",
+    localrule: splitting_is_small(SOURCES.values())
+    conda:
+        CPU_ENV
+    resources:
+        runtime=for_splitting("runtime"),
+        mem_mb=for_splitting("mem_mb"),
+        slurm_partition=for_splitting("slurm_partition"),
+        slurm_account=CONFIG.slurm.account or "",
     params:
         results=results_folder,
         source=source_settings,
@@ -25,7 +68,7 @@ rule sample:
     log:
         BLOCK.log("sample"),
     wildcard_constraints:
-        cell=r"[^/]+_nuts_[^/]+",
+        cell=r"[^/]+_nuts_[0-9a-f]+",
     conda:
         SAMPLING_ENV
     threads: 1
@@ -50,7 +93,7 @@ rule sample:
 
 use rule sample as sample_on_cpu with:
     wildcard_constraints:
-        cell=r"[^/]+_(collapsed|quadrature)_[^/]+",
+        cell=r"[^/]+_(collapsed|quadrature)_[0-9a-f]+",
     conda:
         CPU_ENV
 

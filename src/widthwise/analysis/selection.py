@@ -1,12 +1,12 @@
 """Choosing the prior by the NNGP's validation score. The finite networks inherit it."""
 
-from functools import partial
+from collections.abc import Iterator
 from itertools import product
 
 import numpy as np
 
-from widthwise.data.splits import Part
-from widthwise.models.kernels import nngp_kernel
+from widthwise.data.splits import Part, Split
+from widthwise.models.gp import kernel_diagonal, limit_kernel
 from widthwise.models.network import Prior
 from widthwise.models.predictive import normal_log_density
 
@@ -24,20 +24,43 @@ def select_prior(
     noise_sd: float | None = None,
 ) -> Prior:
     """The lowest validation NLL over a grid of whichever hyperparameters are None."""
-    losses = {}
+    grid = _predictions(train, validation, activation, depth, weight_variance, bias_variance, noise_sd)
+    return max(grid, key=lambda found: normal_log_density(validation.y, *found[1:]).mean())[0]
+
+
+def select(split: Split, activation: str, depth: int, by: str, **given: float) -> tuple[Prior, Split]:
+    """By "nll" or by the paper's "mse", with the split on the scale that the prior is for.
+
+    MSE is the same if kernel and noise are scaled together, which leaves the NLL arbitrary. So "mse" then
+    sets that scale by validation NLL. It rescales the target instead, which networks can inherit too.
+    """
+    if by == "nll":
+        return select_prior(split.train, split.validation, activation, depth, **given), split
+    y, grid = split.validation.y, _predictions(split.train, split.validation, activation, depth, **given)
+    prior, mean, variance = min(grid, key=lambda found: np.mean((found[1] - y) ** 2))
+    if "noise_sd" in given:  # which fixes the scale
+        return prior, split
+    return prior, split.rescaled(target=float(np.sqrt(np.mean((mean - y) ** 2 / variance))) or 1)
+
+
+def _predictions(
+    train: Part,
+    validation: Part,
+    activation: str,
+    depth: int,
+    weight_variance: float | None = None,
+    bias_variance: float | None = None,
+    noise_sd: float | None = None,
+) -> Iterator[tuple[Prior, np.ndarray, np.ndarray]]:
+    """Each prior of the grid, with its mean and variance of the validation targets."""
     grids = [VARIANCES if given is None else (given,) for given in (weight_variance, bias_variance)]
     for weight, bias in product(*grids):
-        kernel = partial(
-            nngp_kernel, activation=activation, weight_variance=weight, bias_variance=bias, depth=depth
-        )
+        kernel = limit_kernel(activation, Prior(weight, bias, 0), depth)
         # One eigendecomposition serves every noise level.
         values, vectors = np.linalg.eigh(kernel(train.x, train.x))
         cross, targets = kernel(validation.x, train.x) @ vectors, vectors.T @ train.y
-        prior_variance = np.diag(kernel(validation.x, validation.x))
+        prior_variance = kernel_diagonal(kernel, validation.x)
         for sd in NOISE_SDS if noise_sd is None else (noise_sd,):
             gain = cross / (np.maximum(values, 0) + sd**2)
             variance = np.maximum(prior_variance - np.sum(gain * cross, axis=1), 0) + sd**2
-            losses[Prior(weight, bias, sd)] = -normal_log_density(
-                validation.y, gain @ targets, variance
-            ).mean()
-    return min(losses, key=losses.__getitem__)
+            yield Prior(weight, bias, sd), gain @ targets, variance

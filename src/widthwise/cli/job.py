@@ -15,8 +15,9 @@ from widthwise.store.damage import setting_damage_aside
 from widthwise.store.files import explaining_write_errors
 from widthwise.store.layout import RunPaths, Span, Store
 from widthwise.sweep.blocks import stored_blocks
-from widthwise.sweep.cells import Cell, Source
+from widthwise.sweep.cells import Cell
 from widthwise.sweep.schema import Science
+from widthwise.sweep.sources import source_from_json
 
 app = typer.Typer(rich_markup_mode=None)
 logger = logging.getLogger("widthwise")
@@ -56,7 +57,15 @@ def datasets(context: typer.Context, source: str, span: str) -> None:
     from widthwise.jobs.datasets import make_datasets
 
     with _logging_errors(context) as store:
-        make_datasets(store, Source(**json.loads(source)), Span.parse(span))
+        make_datasets(store, source_from_json(json.loads(source)), Span.parse(span))
+
+
+@app.command()
+def table(context: typer.Context, name: str, sha256: str, entry: str) -> None:
+    from widthwise.jobs.table import store_table
+
+    with _logging_errors(context) as store:
+        store_table(store, name, sha256, json.loads(entry))
 
 
 @app.command()
@@ -81,6 +90,14 @@ def score(context: typer.Context, cell: str, span: str) -> None:
 
     with _logging_errors(context) as store:
         score_block(store, Cell.from_json(json.loads(cell)), Span.parse(span))
+
+
+@app.command()
+def summary(context: typer.Context, path: Path, kind: str, settings: str) -> None:
+    from widthwise.jobs.summary import make_summary
+
+    with _logging_errors(context) as store:
+        make_summary(store, path, kind, json.loads(settings))
 
 
 @app.command()

@@ -1,12 +1,13 @@
 """Training, validation and test parts of a table, on the scale that the models see."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from widthwise.errors import WidthwiseError
 from widthwise.hashing import seed_for
+from widthwise.samplers.settings import PROBE_COUNT
 
 MIN_ROWS_TO_SPLIT = 10
 
@@ -25,6 +26,39 @@ class Split:
     # A value y on the models' scale is target_mean + target_scale * y in the target's units.
     target_mean: float
     target_scale: float
+
+    def rescaled(self, inputs: float = 1, target: float = 1) -> "Split":
+        """With the inputs and the target divided by these."""
+        parts = {
+            name: Part(part.x / inputs, part.y / target, part.rows)
+            for name, part in [("train", self.train), ("validation", self.validation), ("test", self.test)]
+        }
+        return replace(self, **parts, target_scale=self.target_scale * target)  # type: ignore[arg-type]
+
+    def probes(self, seed: int) -> np.ndarray:
+        """The test inputs at which convergence is judged."""
+        return np.random.default_rng(seed_for("probes", seed)).permutation(self.test.x)[:PROBE_COUNT]
+
+
+class SplitDataset(NamedTuple):
+    """A split as a dataset of the sweep, with the prior that was selected on it."""
+
+    x_train: np.ndarray
+    y_train: np.ndarray
+    x_test: np.ndarray
+    y_test: np.ndarray
+    probes: np.ndarray
+    prior: np.ndarray
+    target_mean: float
+    target_scale: float
+    train_rows: np.ndarray
+    validation_rows: np.ndarray
+    test_rows: np.ndarray
+
+    @property
+    def f_test(self) -> np.ndarray:
+        """Real data have no noiseless function to score against."""
+        return self.y_test
 
 
 def split_table(

@@ -64,5 +64,8 @@ def on_grid(data: Dataset, threshold: float) -> Dataset:
         places = nearest_on_grid(x, points)
         return data.x_grid[places], f_grid[places], f_grid[places] + (y - f)
 
-    train, test = moved(data.x_train, data.f_train, data.y_train), moved(data.x_test, data.f_test, data.y_test)
+    train, test = (
+        moved(data.x_train, data.f_train, data.y_train),
+        moved(data.x_test, data.f_test, data.y_test),
+    )
     return Dataset(*train, *test, data.x_grid, f_grid)

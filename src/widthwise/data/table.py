@@ -1,123 +1,194 @@
-"""Reading a user's CSV file of numbers."""
+"""Reading a user's table, as text or as a workbook, into named columns of numbers."""
 
-import csv
 import math
+from array import array
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
+from widthwise.data.header import find_header
+from widthwise.data.numbers import AMBIGUOUS, is_missing, parse
+from widthwise.data.sheets import SAMPLE_ROWS, Row, Sheet, open_sheet
 from widthwise.errors import WidthwiseError, suggest
 
 MAX_ROWS = 5_000
 MAX_COLUMNS = 1_000
+MAX_CELLS = 5_000_000
+_MARKS = {"point": ".", "comma": ","}
+
+
+class BadCell(NamedTuple):
+    line: int
+    text: str
 
 
 @dataclass(frozen=True)
 class Table:
     path: Path
-    names: list[str]  # "1", "2", ... in a file with no header
-    values: np.ndarray
+    names: list[str]  # a column with none is named by its number from 1
+    values: np.ndarray  # NaN where a cell is not a number
+    lines: list[int] = field(default_factory=list)  # of each row
+    unnamed: frozenset[int] = frozenset()
+    # The first of each kind in a column.
+    missing: dict[int, BadCell] = field(default_factory=dict)
+    text: dict[int, BadCell] = field(default_factory=dict)
+    labels: list[str] = field(default_factory=list)  # the cells of the column that was asked for as text
+    notes: list[str] = field(default_factory=list)  # on whatever was skipped or guessed
 
     def column(self, wanted: str | int) -> int:
         """The index of a column given by name or, failing that, by its number from 1."""
-        text = str(wanted).strip()
-        if isinstance(wanted, str) and text in self.names:
-            return self.names.index(text)
-        if text.isdecimal() and 1 <= int(text) <= len(self.names):
-            return int(text) - 1
-        remedy = (
-            f"give a number from 1 to {len(self.names)}" if text.isdecimal() else suggest(text, self.names)
-        )
-        raise WidthwiseError(f"{self.path} has no column {text!r}; {remedy}")
+        return _find_column(self.path, self.names, wanted)
 
     def in_order_of(self, other: "Table") -> np.ndarray:
-        if different := sorted(set(self.names) ^ set(other.names)):
+        return self.values[:, self.columns_named(other.names, other.path, exactly=True)]
+
+    def columns_named(self, names: list[str], source: Path, exactly: bool = False) -> list[int]:
+        different = set(self.names) ^ set(names) if exactly else set(names) - set(self.names)
+        if different:
             raise WidthwiseError(
-                f"only one of {other.path} and {self.path} has a column {different[0]!r}; "
+                f"only one of {source} and {self.path} has a column {min(different)!r}; "
                 "give both the same header, with the target in each"
             )
-        return self.values[:, [self.names.index(name) for name in other.names]]
+        return [self.names.index(name) for name in names]
+
+    def refuse_bad_cells(self, columns: Iterable[int], allow_missing: bool = False) -> None:
+        kinds = [self.text] if allow_missing else [self.text, self.missing]
+        found = [(kind[column], column) for column in columns for kind in kinds if column in kind]
+        if not found:
+            return
+        (line, cell), column = min(found)
+        drop = f"leave the column out with --drop {self.names[column]!r}"
+        if is_missing(cell):
+            problem = f"the value is missing; fill it in, leave such rows out with --drop-missing, or {drop}"
+        elif np.isnan(self.values[:, column]).all():
+            problem = f"{cell[:40]!r} is text, as is the whole column; code it as numbers, or {drop}"
+        else:
+            problem = f"{cell[:40]!r} is not a finite number; mend the cell, delete the row, or {drop}"
+        raise WidthwiseError(f"{self.path}, line {line}, column {self.names[column]!r}: {problem}")
+
+
+def _find_column(path: Path, names: list[str], wanted: str | int) -> int:
+    text = str(wanted).strip()
+    for name in (text, text.lstrip("#% ")):  # such a mark is taken for that of a commented header
+        if isinstance(wanted, str) and name in names:
+            return names.index(name)
+    if text.isdecimal() and 1 <= int(text) <= len(names):
+        return int(text) - 1
+    by_number = text.isdecimal() or all(name.isdecimal() for name in names)
+    remedy = f"give a number from 1 to {len(names)}" if by_number else suggest(text, names)
+    raise WidthwiseError(f"{path} has no column {text!r}; {remedy}")
 
 
 def read_table(path: Path) -> Table:
-    lines = _lines(path)
-    first_line, first = next(lines, (0, []))
-    if len(first) < 2:
-        raise WidthwiseError(
-            f"{path} has {len(first)} comma-separated columns; save it as CSV with commas, "
-            "with a column for each input and one for the target"
-        )
-    if len(first) > MAX_COLUMNS:
-        raise WidthwiseError(
-            f"{path} has {len(first):,} columns, over the limit of {MAX_COLUMNS:,}; drop some"
-        )
-    has_header = _is_header(first)
-    names = first if has_header else [str(number + 1) for number in range(len(first))]
-    _check_names(path, names)
-    rows = [] if has_header else [_numbers(path, first_line, first, names)]
-    for line, cells in lines:
-        rows.append(_numbers(path, line, cells, names))
-        if len(rows) > MAX_ROWS:
-            raise WidthwiseError(
-                f"{path} has more rows than the limit of {MAX_ROWS:,}; give a sample of them"
-            )
-    if not rows:
-        raise WidthwiseError(f"{path} has a header and no rows; add the data below it")
-    return Table(path, names, np.array(rows))
+    """A table with a number in every cell."""
+    table = read_columns(path)
+    table.refuse_bad_cells(range(len(table.names)))
+    return table
 
 
-def _lines(path: Path) -> Iterator[tuple[int, list[str]]]:
-    try:
-        with path.open(encoding="utf-8-sig", newline="") as file:
-            reader = csv.reader(file, skipinitialspace=True)
-            for cells in reader:
-                if any(stripped := [cell.strip() for cell in cells]):
-                    yield reader.line_num, stripped
-    except OSError as error:
-        raise WidthwiseError(f"{path}: {error.strerror}; check the path") from None
-    except (UnicodeDecodeError, csv.Error):
-        raise WidthwiseError(f"{path} is not CSV text in UTF-8; save it as CSV UTF-8") from None
-
-
-def _number(cell: str) -> float:
-    try:
-        return math.nan if "_" in cell else float(cell)  # Python would read 1_0 as 10
-    except ValueError:
-        return math.nan
-
-
-def _is_header(cells: list[str]) -> bool:
-    counting = [str(number) for number in range(len(cells))]  # as pandas names unnamed columns
-    words = [cell for cell in cells if math.isnan(_number(cell)) and cell.lower() not in _MISSING]
-    return cells == counting or bool(words)
-
-
-_MISSING = ("", "na", "n/a", "nan", "null", "?")
-
-
-def _check_names(path: Path, names: list[str]) -> None:
-    if "" in names:
-        raise WidthwiseError(
-            f"{path}: column {names.index('') + 1} has no name; name it, or remove it if it is an index"
-        )
+def read_columns(
+    path: Path,
+    *,
+    sheet: str | None = None,
+    decimal: str | None = None,
+    labels: str | int | None = None,
+    max_rows: int = MAX_ROWS,
+) -> Table:
+    """Any table. Cells that are not numbers are recorded, for the caller to refuse or to leave out."""
+    if decimal not in (None, *_MARKS):
+        raise WidthwiseError(f"decimal is {decimal!r}; choose from {', '.join(_MARKS)}")
+    source = open_sheet(path, sheet)
+    header = find_header(path, _sample(path, source), source.delimiter)
+    names = [name or str(place + 1) for place, name in enumerate(header.names)]
     name, count = Counter(names).most_common(1)[0]
     if count > 1:
         raise WidthwiseError(f"{path}: {count} columns are named {name!r}; give each its own name")
+    label_column = None if labels is None else _find_column(path, names, labels)
+    comments: set[int] = set()
+
+    def rows() -> Iterator[Row]:
+        limit, count = min(max_rows, MAX_CELLS // len(names)), 0
+        for row in source.rows():
+            if row.line > header.last_line and row.comment:
+                comments.add(row.line)
+            elif row.line > header.last_line:
+                if (count := count + 1) > limit:
+                    raise WidthwiseError(
+                        f"{path} has more rows than the limit of {limit:,}; give a sample of them"
+                    )
+                yield _fitted(path, row, len(names), source.delimiter)
+
+    mark, notes = (_MARKS[decimal], []) if decimal else _decimal_mark(path, rows(), source.delimiter)
+    values, lines, texts = array("d"), [], []
+    missing: dict[int, BadCell] = {}
+    text: dict[int, BadCell] = {}
+    for line, cells, _ in rows():
+        lines.append(line)
+        texts += [] if label_column is None else [cells[label_column]]
+        for column, cell in enumerate(cells):
+            values.append(value := parse(cell, mark))
+            if math.isnan(value):
+                (missing if is_missing(cell) else text).setdefault(column, BadCell(line, cell))
+    if not lines:
+        raise WidthwiseError(f"{path} has a header and no rows; add the data below it")
+    if comments:
+        notes.append(f"Skipped {len(comments)} commented lines among the data, from line {min(comments)}.")
+    unnamed = frozenset(place for place, name in enumerate(header.names) if not name)
+    numbers = np.frombuffer(values).reshape(len(lines), len(names))
+    return Table(
+        path, names, numbers, lines, unnamed, missing, text, texts, source.notes + header.notes + notes
+    )
 
 
-def _numbers(path: Path, line: int, cells: list[str], names: list[str]) -> np.ndarray:
-    if len(cells) != len(names):
+def _sample(path: Path, source: Sheet) -> list[Row]:
+    """The first rows, with the comments among them."""
+    sample: list[Row] = []
+    rows = source.rows()
+    while sum(not row.comment for row in sample) < SAMPLE_ROWS and (more := list(islice(rows, SAMPLE_ROWS))):
+        sample = [row for row in sample if not row.comment or row is sample[-1]] + more
+        if (count := max(sum(map(bool, row.cells)) for row in more)) > MAX_COLUMNS:
+            raise WidthwiseError(
+                f"{path} has {count:,} columns, over the limit of {MAX_COLUMNS:,}; drop some"
+            )
+    return sample
+
+
+def _fitted(path: Path, row: Row, length: int, delimiter: str | None) -> Row:
+    if any(row.cells[length:]) or (delimiter and len(row.cells) < length):
         raise WidthwiseError(
-            f"{path}, line {line}: {len(cells)} cells, where the first row has {len(names)}; "
-            "separate cells by commas and write decimals with a point"
+            f"{path}, line {row.line}: {len(row.cells)} cells, where the table has {length} columns; "
+            "give every row a cell for each column, and delete any footer or start it with #"
         )
-    numbers = np.array([_number(cell) for cell in cells])
-    for column in np.flatnonzero(~np.isfinite(numbers))[:1]:
+    return row._replace(cells=row.cells[:length] + [""] * (length - len(row.cells)))
+
+
+def _decimal_mark(path: Path, rows: Iterable[Row], delimiter: str | None) -> tuple[str, list[str]]:
+    """The one that most cells need. Cells that need the other are then not numbers, and are refused."""
+    votes = dict.fromkeys(".,", 0)
+    doubtful: dict[str, tuple[int, int, str]] = {}
+    for line, cells, _ in rows:
+        for column, cell in enumerate(cells):
+            if "." not in cell and "," not in cell:
+                continue
+            if AMBIGUOUS.fullmatch(cell):
+                doubtful.setdefault(cell[-4], (line, column, cell))
+            else:
+                last = "." if cell.rfind(".") > cell.rfind(",") else ","
+                mark = last if cell.count(last) == 1 else ".,".replace(last, "")
+                votes[mark] += not math.isnan(parse(cell, mark))
+    mark = max(votes, key=votes.__getitem__)
+    # With nothing else to go by, a point is a decimal point, except where semicolons suggest otherwise.
+    doubt = doubtful.get("," if mark == "." else ".") or (doubtful.get(".") if delimiter == ";" else None)
+    if doubt and not votes[mark]:
         raise WidthwiseError(
-            f"{path}, line {line}, column {names[column]!r}: {cells[column]!r} is not a finite number; "
-            "fill it in, or remove the row or the column"
+            f"{path}, line {doubt[0]}, column {doubt[1] + 1}: {doubt[2]!r} may have decimals or thousands; "
+            "say which mark is the decimal one with --decimal point or --decimal comma"
         )
-    return numbers
+    if doubt and doubt[2][-4] != mark:
+        return mark, [f"Read {doubt[2]!r} on line {doubt[0]}, and its like, as having a thousands separator."]
+    return mark, []

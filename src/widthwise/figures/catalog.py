@@ -37,3 +37,7 @@ FIGURES = {
     "width_curves": FigureKind("width_curves", _width_curves_files),
     "convergence": FigureKind("width_curves", lambda _: {"convergence": {}}),
 }
+
+
+def table_names(config):
+    return ["fits", "width_curves"]

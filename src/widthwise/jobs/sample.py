@@ -84,7 +84,7 @@ class SamplingJob:
             self._advance_to_end(run, stop)
             fits = run.fits()
             self._claim.check()
-            for stale in self._paths.all_scores():
+            for stale in self._paths.derived():
                 stale.unlink(missing_ok=True)
             provenance = {"attempts": self._attempts(run)}
             write_posteriors(self._paths.posterior, cell, self.span, problems, fits, self._inputs, provenance)

@@ -53,6 +53,14 @@ SAMPLERS: dict[str, type[Settings]] = {
 }
 
 
+def why_not_collapsed(activation: str, depth: int) -> str | None:
+    if depth > 1:
+        return f"collapsed handles one hidden layer, and depth is {depth}"
+    if activation not in COLLAPSED_ACTIVATIONS:
+        return f"collapsed has no compiled version of the activation {activation}"
+    return None
+
+
 def kept_per_chain(settings: Settings, keep_draws: int | str) -> int:
     """`keep_draws`, a count over all chains or "all", rounded up to whole draws a chain."""
     if isinstance(settings, NutsSettings):

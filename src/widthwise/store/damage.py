@@ -15,8 +15,8 @@ def set_aside(store: Store, damage: DamagedFile) -> str:
     path, done = damage.path, "withdrew it"
     if path.suffix == ".h5":
         receipt_of(path).unlink(missing_ok=True)
-        for scores in store.block(path.parent.name, path.stem).all_scores():
-            scores.unlink(missing_ok=True)
+        for derived in store.block(path.parent.name, path.stem).derived():
+            derived.unlink(missing_ok=True)
     name = "_".join(path.relative_to(store.root).parts)
     target = store.root / "damaged" / f"{time.strftime('%Y%m%dT%H%M%S')}_{name}.damaged"
     if path.exists():

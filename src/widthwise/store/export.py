@@ -26,7 +26,8 @@ def to_arviz(path: str | os.PathLike[str], dataset: int) -> Any:
         "observed_data": {"y": problem.y},
         "constant_data": {"x": problem.x},
     }
-    labels = {"coords": {"probe": problem.probes[:, 0]}, "dims": {"f": ["probe"]}}
+    probes = problem.probes[:, 0] if network.inputs == 1 else range(len(problem.probes))
+    labels = {"coords": {"probe": probes}, "dims": {"f": ["probe"]}}
     if arviz.__version__.startswith("0."):
         return arviz.from_dict(**groups, **labels)  # type: ignore[arg-type,unused-ignore]
     return arviz.from_dict(groups, **labels)  # type: ignore[arg-type,unused-ignore]

@@ -79,6 +79,10 @@ class BlockPaths:
         pattern = self.scores("*")
         return list(pattern.parent.glob(pattern.name))
 
+    def derived(self) -> list[Path]:
+        """All that was computed from the block's posteriors."""
+        return [*self.all_scores(), *(self.store / "summaries" / self.cell).glob(f"{self.span}.*.h5")]
+
 
 @dataclass(frozen=True)
 class Store:
@@ -93,6 +97,18 @@ class Store:
 
     def datasets(self, source: str, span: Span | str) -> Path:
         return self.root / "datasets" / source / f"{span}.h5"
+
+    def table(self, name: str) -> Path:
+        return self.root / "tables" / f"{name}.h5"
+
+    def table_log(self, name: str) -> Path:
+        return self.root / "logs" / "tables" / f"{name}.log"
+
+    def download(self, file: str) -> Path:
+        return self.root / "downloads" / file
+
+    def summary(self, folder: str, name: str) -> Path:
+        return self.root / "summaries" / folder / f"{name}.h5"
 
     def relative(self, path: Path) -> str:
         """Records name files this way, so that the folder can move."""

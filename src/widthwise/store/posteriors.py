@@ -8,6 +8,7 @@ import h5py
 import numpy as np
 
 from widthwise.errors import WidthwiseError
+from widthwise.models.network import Prior
 from widthwise.samplers.diagnostics import Diagnostics
 from widthwise.samplers.interface import Fit, Problem
 from widthwise.store import hdf5
@@ -31,7 +32,9 @@ def write_posteriors(
         file["seed"] = np.array([problem.seed for problem in problems])
         file["x_train"] = np.stack([problem.x for problem in problems])
         file["y_train"] = np.stack([problem.y for problem in problems])
-        file["probes"] = problems[0].probes
+        shared = all(np.array_equal(problem.probes, problems[0].probes) for problem in problems)
+        file["probes"] = problems[0].probes if shared else np.stack([problem.probes for problem in problems])
+        file["prior"] = np.array([problem.prior for problem in problems], float)
         file["failure"] = np.array([fit.failure for fit in fits], dtype=h5py.string_dtype())
         for name in Diagnostics._fields:
             file[f"diagnostics/{name}"] = np.stack([getattr(fit.diagnostics, name) for fit in fits])
@@ -63,7 +66,9 @@ class PosteriorFile(hdf5.VerifiedFile):
     def problem(self, dataset: int) -> Problem:
         row, small = self._row(dataset), self._small_arrays
         seed = int(small["seed"][row])
-        return Problem(small["x_train"][row], small["y_train"][row], small["probes"], self.cell.prior, seed)
+        probes = small["probes"][row] if small["probes"].ndim == 3 else small["probes"]
+        prior = self.cell.prior or Prior(*self.file["prior"][row].tolist())
+        return Problem(small["x_train"][row], small["y_train"][row], probes, prior, seed)
 
     def summary(self) -> dict[str, Any]:
         """What `status` needs, so that it opens no posterior."""

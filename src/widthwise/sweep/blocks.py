@@ -6,6 +6,7 @@ only the datasets outside them are cut anew, so no change of size or count resam
 
 import math
 import shutil
+from collections import defaultdict
 from dataclasses import dataclass
 from importlib.util import find_spec
 from itertools import groupby
@@ -13,7 +14,7 @@ from itertools import groupby
 from widthwise.errors import WidthwiseError
 from widthwise.store.layout import BlockPaths, Span, Store
 from widthwise.sweep import costs
-from widthwise.sweep.cells import Cell, expand_cells
+from widthwise.sweep.cells import Cell, distinct_cells, expand_cells
 from widthwise.sweep.schema import Config, Science
 
 MAX_BLOCKS = 10_000
@@ -72,13 +73,26 @@ def stored_blocks(config: Science, store: Store) -> list[Block]:
     """As `plan_blocks` gives them where the store has them; the rest are not cut to size."""
     return [
         block
-        for cell in expand_cells(config)
+        for cell in distinct_cells(config)
         for block in cut(cell, cell.datasets, cell.datasets, store.spans(cell.name))
     ]
 
 
+def blocks_by_study(config: Science, blocks: list[Block]) -> list[Block]:
+    """Each study's share of `blocks`. A cell that two studies share comes twice, under each one's name."""
+    by_cell = defaultdict(list)
+    for block in blocks:
+        by_cell[block.cell].append(block)
+    return [
+        Block(cell, block.span, taken)
+        for cell in expand_cells(config)
+        for block in by_cell[cell]
+        if (taken := tuple(dataset for dataset in block.datasets if dataset < cell.datasets))
+    ]
+
+
 def plan_blocks(config: Config, store: Store) -> list[Block]:
-    cells, on_gpu = expand_cells(config), expects_gpu(config)
+    cells, on_gpu = distinct_cells(config), expects_gpu(config)
     blocks = []
     for cell in cells:
         size = min(block_size(config, cell, len(cells), on_gpu), cell.datasets)

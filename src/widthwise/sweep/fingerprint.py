@@ -15,22 +15,29 @@ _PLUMBING = ("store", "sweep", "errors", "hashing")
 @cache
 def fingerprint(*modules: str) -> str:
     """Of `modules`, named as "jobs.score", and of all that they import from this package."""
-    trees: dict[str, Any] = {}
+    digests: dict[str, str | None] = {}
     pending = list(modules)
     while pending:
-        module = pending.pop()
-        path = _PACKAGE.joinpath(*module.split(".")).with_suffix(".py")
-        if module in trees or module.startswith(_PLUMBING) or not path.exists():
-            continue
-        tree = ast.parse(path.read_bytes())
-        trees[module] = _meaning(tree)
-        for node in ast.walk(tree):
-            if isinstance(node, ast.ImportFrom):
-                names = [f"{node.module}", *(f"{node.module}.{alias.name}" for alias in node.names)]
-            else:
-                names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
-            pending += [name.removeprefix("widthwise.") for name in names if name.startswith("widthwise.")]
-    return digest(trees)[:12]
+        if (module := pending.pop()) not in digests:
+            digests[module], imported = _read(module)
+            pending += imported
+    return digest({module: found for module, found in digests.items() if found})[:12]
+
+
+@cache
+def _read(module: str) -> tuple[str | None, list[str]]:
+    """The digest of one module's meaning, and what it imports."""
+    path = _PACKAGE.joinpath(*module.split(".")).with_suffix(".py")
+    if module.startswith(_PLUMBING) or not path.exists():
+        return None, []
+    tree, names = ast.parse(path.read_bytes()), []
+    for node in ast.walk(tree):
+        if isinstance(node, ast.ImportFrom):
+            names += [f"{node.module}", *(f"{node.module}.{alias.name}" for alias in node.names)]
+        elif isinstance(node, ast.Import):
+            names += [alias.name for alias in node.names]
+    own = [name.removeprefix("widthwise.") for name in names if name.startswith("widthwise.")]
+    return digest(_meaning(tree)), own
 
 
 def _meaning(node: Any) -> Any:

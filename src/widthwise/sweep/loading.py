@@ -1,14 +1,19 @@
 """Layering config.yaml, a preset and the user's overrides into one checked config."""
 
+import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import yaml
 from pydantic import ValidationError
 
+from widthwise.data.benchmarks import TableFacts
+from widthwise.data.columns import Columns, Reading, read_training
+from widthwise.data.splits import MIN_ROWS_TO_SPLIT
 from widthwise.errors import WidthwiseError, suggest
-from widthwise.sweep.schema import Config, Section
+from widthwise.sweep.schema import STUDIES, Config, OwnTable, Science, Section
 
 Layer = tuple[str, Mapping[str, Any]]  # where the values came from, and the values
 
@@ -17,6 +22,12 @@ _SECTIONS = {
     for key, field in Config.model_fields.items()
     if isinstance(field.annotation, type) and issubclass(field.annotation, Section)
 }
+_FLAGS_AS_KEYS = [
+    (r"--drop-missing", "`drop_missing: true`"),
+    (r"--drop ('[^']*')", r"`drop: [\1]`"),
+    (r"--decimal (\w+)", r"`decimal: \1`"),
+    (r"--(drop|sheet)\b", r"`\1`"),
+]
 
 
 class _NoRepeats(yaml.SafeLoader):
@@ -76,10 +87,48 @@ def load_config(root: Path, overrides: Sequence[Layer] = ()) -> Config:
             mergeable = key in _SECTIONS and isinstance(value, dict) and isinstance(merged.get(key), dict)
             merged[key] = merged[key] | value if mergeable else value
     merged["name"] = merged.get("name") or preset or "paper"
+    merged["studies"] = _studies(merged, [values for _, values in layers[1:]])
     try:
-        return Config.model_validate(merged)
+        config = Config.model_validate(merged)
     except ValidationError as error:
         raise WidthwiseError(_explain(error.errors()[0], merged, layers)) from None
+    facts = {name: TableFacts.of(columns.values) for name, columns in own_tables(config).items()}
+    return config.model_copy(update={"table_facts": facts})
+
+
+def _studies(merged: dict[str, Any], overrides: list[Mapping[str, Any]]) -> Any:
+    """A sweep of one's own gets only the studies that it asks for, not the paper's days of them."""
+    keys = {key for values in overrides for key in values}
+    with_sections = [study for study in STUDIES if study in _SECTIONS]
+    if "studies" not in keys and keys & (Science.model_fields.keys() - set(with_sections)):
+        return ["widths", *filter(keys.__contains__, with_sections)]
+    studies = merged.get("studies", ["widths"])
+    return list(STUDIES) if studies == "all" else [studies] if isinstance(studies, str) else studies
+
+
+def own_tables(config: Science) -> dict[str, Columns]:
+    entries = config.real_data.tables if "real_data" in config.studies else []
+    return {entry.name: read_own_table(entry) for entry in entries if isinstance(entry, OwnTable)}
+
+
+def read_own_table(entry: OwnTable) -> Columns:
+    reading = Reading(entry.target, entry.drop, entry.drop_missing, entry.sheet, entry.decimal)
+    try:
+        columns = read_training(Path(entry.file).expanduser(), reading)
+    except WidthwiseError as error:
+        raise WidthwiseError(f"table {entry.name}: {as_config_keys(str(error))}") from None
+    if len(columns.values) < MIN_ROWS_TO_SPLIT or columns.values[:, -1].std() == 0:
+        raise WidthwiseError(
+            f"table {entry.name}: {entry.file} needs {MIN_ROWS_TO_SPLIT} rows, and a target that varies"
+        )
+    return replace(columns, notes=[as_config_keys(note) for note in columns.notes])
+
+
+def as_config_keys(text: str) -> str:
+    """The reader's remedies name the flags of `compare`."""
+    for flag, key in _FLAGS_AS_KEYS:
+        text = re.sub(flag, key, text)
+    return text
 
 
 def _explain(error: Any, merged: dict[str, Any], layers: Sequence[Layer]) -> str:

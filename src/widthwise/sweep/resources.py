@@ -1,12 +1,15 @@
 """What a job asks a cluster for. Requests follow the job's size and grow with each attempt."""
 
 import math
+from collections.abc import Iterable
 
 from widthwise.store.layout import Span, Store
 from widthwise.sweep import costs
 from widthwise.sweep.blocks import Block
 from widthwise.sweep.cells import Cell
 from widthwise.sweep.schema import Config
+from widthwise.sweep.sources import AnySource, TableSource
+from widthwise.sweep.summaries import Summary
 
 # Less than this in all takes less time on the submit host than in a queue.
 _LOCAL_SECONDS = 300
@@ -40,11 +43,45 @@ def sampling_request(
 
 
 def scoring_request(config: Config, cell: Cell, span: Span, attempt: int) -> dict[str, int | str]:
+    seconds = len(span.datasets) * costs.scoring_seconds_a_fit(cell)
+    return _small_request(
+        config, seconds, 4 * costs.disk_bytes_a_fit(cell) + 80 * cell.source.train_rows**2, attempt
+    )
+
+
+def _summary_seconds(summary: Summary) -> float:
+    if summary.block:
+        return 1 + 2 * len(summary.settings["datasets"]) * costs.scoring_seconds_a_fit(summary.block.cell)
+    return 1 + summary.settings["draws"] * (summary.settings["width"] or 1) * 4e-6
+
+
+def _splitting_seconds(source: TableSource) -> float:
+    return 2 + 36 * 5e-10 * source.train_rows**3  # an eigendecomposition for each pair of variances
+
+
+def _small_request(config: Config, seconds: float, data_bytes: float, attempt: int) -> dict[str, int | str]:
     return {
-        "runtime": _minutes(config, len(span.datasets) * costs.scoring_seconds_a_fit(cell), attempt),
-        "mem_mb": _megabytes(1000, 4 * costs.disk_bytes_a_fit(cell), attempt),
+        "runtime": _minutes(config, seconds, attempt),
+        "mem_mb": _megabytes(1000, data_bytes, attempt),
         "slurm_partition": config.slurm.partition or "",
     }
+
+
+def summary_request(config: Config, summary: Summary, attempt: int) -> dict[str, int | str]:
+    data = 4 * costs.disk_bytes_a_fit(summary.block.cell) if summary.block else 0
+    return _small_request(config, _summary_seconds(summary), data, attempt)
+
+
+def splitting_request(config: Config, source: TableSource, attempt: int) -> dict[str, int | str]:
+    return _small_request(config, _splitting_seconds(source), 80 * source.train_rows**2, attempt)
+
+
+def summaries_are_small(summaries: Iterable[Summary]) -> bool:
+    return sum(map(_summary_seconds, summaries)) < _LOCAL_SECONDS
+
+
+def splitting_is_small(sources: Iterable[AnySource]) -> bool:
+    return all(_splitting_seconds(s) < _TINY_BLOCK_SECONDS for s in sources if isinstance(s, TableSource))
 
 
 def scoring_is_small(blocks: list[Block]) -> bool:

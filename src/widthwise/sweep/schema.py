@@ -2,13 +2,37 @@
 
 from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
 
+from widthwise.data.benchmarks import BENCHMARKS, TableFacts
 from widthwise.data.generators import GENERATORS
 from widthwise.errors import suggest
 from widthwise.models.activations import ACTIVATIONS
+from widthwise.models.network import Network
+from widthwise.samplers.settings import why_not_collapsed
 
 MAX_WIDTH = 10_000
+MAX_DEPTH = 10
+MAX_PARAMETERS = 250_000
+STUDIES = (
+    "widths",
+    "data_likelihood",
+    "spectra",
+    "filtered_networks",
+    "filtered_data",
+    "mismatch",
+    "wide",
+    "real_data",
+    "gp_correspondence",
+)
 
 T = TypeVar("T")
 
@@ -46,14 +70,35 @@ Count = Annotated[Whole, Field(ge=1)]
 Positive = Annotated[float, BeforeValidator(_not_boolean), Field(gt=0, allow_inf_nan=False)]
 Values = Annotated[list[T], AfterValidator(_distinct)]
 Name = Annotated[Annotated[str, Field(pattern=r"^\w[\w.,-]*$")] | None, BeforeValidator(_none_from_text)]
+Generators = Annotated[dict[Annotated[str, _one_of(GENERATORS)], Values[Positive]], Field(min_length=1)]
+Activations = Values[Annotated[str, _one_of(ACTIVATIONS)]]
+Widths = Values[Annotated[Count, Field(le=MAX_WIDTH)]]
+Samplers = Values[Annotated[str, _one_of(("nuts", "collapsed"))]]
+KeptDraws = Count | Literal["all"] | dict[Count, Count]
+# Null in a study's section takes the main sweep's value.
+OrNull = Annotated[T | None, BeforeValidator(_none_from_text)]
+
+_REMEDIES = {
+    "generators": "give each generator a list of numbers above 0, as in {rbf: [0.5, 1]}",
+    "activations": "give a list, as in [erf, relu]",
+    "weight_variances": "give a list of variances, each a number above 0",
+    "widths": f"give a list of widths, each a whole number from 1 to {MAX_WIDTH:,}",
+    "samplers": "give a list, as in [nuts]",
+    "keep_draws": "give a whole number of at least 1, `all`, or a mapping from widths to such numbers",
+    "datasets": "give a whole number of at least 1",
+}
+
+
+def _inherited(key: str) -> Any:
+    return Field(description=f"{_REMEDIES[key]}, or null for the main sweep's", default=None)
 
 
 def _rule(remedy: str, **limits: Any) -> Any:
     return Field(description=remedy, **limits)
 
 
-def _whole(low: int, high: int) -> Any:
-    return _rule(f"give a whole number from {low:,} to {high:,}", ge=low, le=high)
+def _whole(low: int, high: int, **default: int) -> Any:
+    return _rule(f"give a whole number from {low:,} to {high:,}", ge=low, le=high, **default)
 
 
 class Section(BaseModel):
@@ -97,37 +142,176 @@ class Slurm(Section):
     max_minutes: Whole = _whole(1, 100_000)
 
 
+class Networks(Section):
+    activations: OrNull[Activations] = _inherited("activations")
+    widths: OrNull[Widths] = _inherited("widths")
+
+
+class Sampled(Section):
+    samplers: OrNull[Samplers] = _inherited("samplers")
+    keep_draws: OrNull[KeptDraws] = _inherited("keep_draws")
+
+
+class Priors(Networks):
+    weight_variances: OrNull[Values[Positive]] = _inherited("weight_variances")
+
+
+class DataLikelihood(Priors):
+    generators: OrNull[Generators] = _inherited("generators")
+    draws: Whole = _whole(1000, 200_000, default=20_000)
+
+
+class Subset(Priors, Sampled):
+    generators: OrNull[Generators] = _inherited("generators")
+    datasets: OrNull[Count] = _inherited("datasets")
+
+
+class Spectra(Subset):
+    draws: Whole = _whole(1000, 1_000_000, default=20_000)
+
+
+class Filtered(Subset):
+    thresholds: Values[Annotated[float, BeforeValidator(_not_boolean), Field(ge=0, lt=1)]] = _rule(
+        "give a list of shares of the frequencies to remove, each from 0 to below 1", default=[0.0, 0.93]
+    )
+
+
+class GpCorrespondence(Priors):
+    draws: Whole = _whole(1000, 200_000, default=10_000)
+    inputs: list[Annotated[float, Field(allow_inf_nan=False)]] = _rule(
+        "give two different numbers", default=[-1.0, 2.0], min_length=2, max_length=2
+    )
+
+    @model_validator(mode="after")
+    def _inputs_differ(self) -> "GpCorrespondence":
+        _distinct(self.inputs)
+        return self
+
+
+class OwnTable(Section):
+    name: str = Field(pattern=r"^[A-Za-z][A-Za-z0-9_-]{0,39}$")
+    file: str
+    target: str
+    drop: list[str] = []
+    drop_missing: bool = False
+    sheet: str | None = None
+    decimal: Literal["point", "comma"] | None = None
+
+
+def _table_entry(entry: Any) -> Any:
+    """Checked here, since Pydantic would report on the wrong branch of the union."""
+    if isinstance(entry, str):
+        return _one_of(BENCHMARKS).func(entry)  # type: ignore[call-arg]
+    if not isinstance(entry, dict):
+        return entry
+    for key in entry.keys() - OwnTable.model_fields.keys():
+        raise ValueError(f"{key} is not a known key; {suggest(str(key), OwnTable.model_fields)}")
+    if entry.get("name") in (*GENERATORS, *BENCHMARKS):
+        raise ValueError(f"the name {entry['name']} is taken; choose another")
+    try:
+        return OwnTable(**entry)
+    except ValidationError as error:
+        raise ValueError(
+            f"mend its {error.errors()[0]['loc'][0]}, as in {{name: houses, file: houses.csv, target: price, "
+            "drop: [id]}; a name is a letter, then letters, digits, dashes or underscores"
+        ) from None
+
+
+class RealData(Networks, Sampled):
+    tables: list[Annotated[str | OwnTable, BeforeValidator(_table_entry)]] = _rule(
+        "give a list of datasets' names, or of entries such as {name: houses, file: houses.csv, target: price}",
+        default=list(BENCHMARKS),
+        min_length=1,
+    )
+    splits: Whole = _whole(1, 100, default=5)
+    select_by: Literal["mse", "nll"] = _rule("choose from mse, nll", default="mse")
+    input_scaling: Literal["none", "fan_in"] = _rule("choose from none, fan_in", default="none")
+    minutes_a_fit: OrNull[Positive] = _rule("give a number of minutes above 0, or null", default=None)
+
+    @property
+    def by_name(self) -> dict[str, str | OwnTable]:
+        return {table if isinstance(table, str) else table.name: table for table in self.tables}
+
+    @model_validator(mode="after")
+    def _names_differ(self) -> "RealData":
+        if len(self.by_name) < len(self.tables):
+            raise ValueError("give each table its own name")
+        return self
+
+
 class Science(Section):
-    """The part of a config that decides the results."""
+    """The part of a config that decides the results. Keys with defaults may be missing from config.yaml."""
 
     seed: Whole = _whole(0, 2**32)
     datasets: Whole = _whole(1, 100_000)
-    generators: dict[Annotated[str, _one_of(GENERATORS)], Values[Positive]] = _rule(
-        "give each generator a list of numbers above 0, as in {rbf: [0.5, 1]}", min_length=1
-    )
+    generators: Generators = _rule(_REMEDIES["generators"])
     data: Data
-    activations: Values[Annotated[str, _one_of(ACTIVATIONS)]] = _rule("give a list, as in [erf, relu]")
-    weight_variances: Values[Positive] = _rule("give a list of variances, each a number above 0")
+    activations: Activations = _rule(_REMEDIES["activations"])
+    weight_variances: Values[Positive] = _rule(_REMEDIES["weight_variances"])
     bias_variances: Values[Positive] | Literal["tied"] = _rule(
         "give `tied` or a list of variances, each a number above 0"
     )
-    widths: Values[Annotated[Count, Field(le=MAX_WIDTH)]] = _rule(
-        f"give a list of widths, each a whole number from 1 to {MAX_WIDTH:,}"
+    widths: Widths = _rule(_REMEDIES["widths"])
+    depths: Values[Annotated[Count, Field(le=MAX_DEPTH)]] = _rule(
+        f"give a list of numbers of hidden layers, each from 1 to {MAX_DEPTH}", default=[1]
     )
-    samplers: Values[Annotated[str, _one_of(("nuts", "collapsed"))]] = _rule("give a list, as in [nuts]")
+    samplers: Samplers = _rule(_REMEDIES["samplers"])
     cross_check_up_to: Whole = _whole(0, MAX_WIDTH)
     quadrature_datasets: Whole = _whole(0, 100_000)
     nuts: Nuts
     collapsed: Collapsed
-    keep_draws: Count | Literal["all"] | dict[Count, Count] = _rule(
-        "give a whole number of at least 1, `all`, or a mapping from widths to such numbers"
+    keep_draws: KeptDraws = _rule(_REMEDIES["keep_draws"])
+
+    studies: Values[Annotated[str, _one_of(STUDIES)]] = _rule(
+        f"give `all` or a list from {', '.join(STUDIES)}", default=["widths"]
     )
+    data_likelihood: DataLikelihood = DataLikelihood()
+    spectra: Spectra = Spectra()
+    filtered_networks: Filtered = Filtered()
+    filtered_data: Filtered = Filtered()
+    wide: Subset = Subset(widths=[10, 50, 200, 1000, 5000], samplers=["collapsed"], keep_draws=150)
+    real_data: RealData = RealData()
+    gp_correspondence: GpCorrespondence = GpCorrespondence()
+    # Of the user's own tables. The loader reads them and fills this in.
+    table_facts: dict[str, TableFacts] = {}
 
     @model_validator(mode="after")
-    def _draws_for_every_width(self) -> "Science":
-        if isinstance(self.keep_draws, dict) and not any(w <= min(self.widths) for w in self.keep_draws):
-            raise ValueError(f"keep_draws has no entry for width {min(self.widths)}; add one, as in 1: 1000")
+    def _studies_can_be_sampled(self) -> "Science":
+        for study in self.sampled_studies:
+            own = self.for_study(study)
+            if isinstance(own.keep_draws, dict) and min(own.keep_draws, default=MAX_WIDTH + 1) > min(
+                own.widths
+            ):
+                raise ValueError(
+                    f"keep_draws has no entry for width {min(own.widths)}; add one, as in 1: 1000"
+                )
+            for activation in own.activations if "collapsed" in own.samplers else ():
+                if reason := why_not_collapsed(activation, max(own.depths)):
+                    where = "samplers" if study == "widths" else f"{study}.samplers"
+                    raise ValueError(f"{reason}; set {where} to [nuts]")
         return self
+
+    @property
+    def sampled_studies(self) -> list[str]:
+        """Those with fits of their own. `mismatch` is drawn from the main sweep's."""
+        wanted = {*self.studies, *["widths"] * ("mismatch" in self.studies)}
+        return [
+            s for s in STUDIES if s in wanted and (s == "widths" or isinstance(getattr(self, s, 0), Sampled))
+        ]
+
+    def for_study(self, study: str) -> "Science":
+        """This config, with the study's own factors in place of the main sweep's."""
+        if study not in Science.model_fields or study == "widths":
+            return self
+        own = {key: value for key, value in getattr(self, study) if key in _REMEDIES and value is not None}
+        own["datasets"] = min(own.get("datasets", self.datasets), self.datasets)
+        # Real data have too many rows for the cross-check, and the other studies are of one hidden layer.
+        own |= {"cross_check_up_to": 0} if study == "real_data" else {"depths": [1]}
+        return self.model_copy(update=own | {"quadrature_datasets": 0})
+
+    def has_collapsed(self, network: Network) -> bool:
+        asked = "collapsed" in self.samplers or network.width <= self.cross_check_up_to
+        return asked and not why_not_collapsed(network.activation, network.depth)
 
     def draws_to_keep(self, width: int) -> int | str:
         if isinstance(self.keep_draws, dict):

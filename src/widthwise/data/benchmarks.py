@@ -1,0 +1,63 @@
+"""The paper's real datasets: where each comes from, and what it must hold."""
+
+import hashlib
+from typing import NamedTuple
+
+import numpy as np
+
+_UCI = "https://archive.ics.uci.edu/ml/machine-learning-databases"
+_GSTLEARN = "https://raw.githubusercontent.com/gstlearn/gstlearn/d7b43ef1714ecbbc3d47f89820710b0baf976687"
+
+
+class TableFacts(NamedTuple):
+    """All that planning needs of a table. The hash is of its numbers, so any way of saving them will do."""
+
+    sha256: str
+    rows: int
+    inputs: int
+
+    @classmethod
+    def of(cls, values: np.ndarray) -> "TableFacts":
+        """From the inputs, then the target."""
+        content = (values + 0.0).astype("<f8").tobytes()  # adding 0 turns -0 into 0
+        return cls(hashlib.sha256(content).hexdigest(), len(values), values.shape[1] - 1)
+
+
+class Benchmark(NamedTuple):
+    url: str
+    target: int  # columns count from 1
+    drop: tuple[int, ...]
+    facts: TableFacts
+
+    @property
+    def file(self) -> str:
+        return self.url.rpartition("/")[2]
+
+
+# docs/studies.md credits the people who made them.
+BENCHMARKS = {
+    "boston": Benchmark(
+        f"{_UCI}/housing/housing.data",
+        14,
+        (),
+        TableFacts("832e894115c56dd24ec63848d4a3d9bd921d268d0be1bee2a8f4ee5ea318f5f7", 506, 13),
+    ),
+    "energy_heating": Benchmark(
+        f"{_UCI}/00242/ENB2012_data.xlsx",
+        9,
+        (10,),
+        TableFacts("55a81ed6bb3f8269707924abcbc07e3a5fe403e4407f765e4e0ac4538cc64060", 768, 8),
+    ),
+    "energy_cooling": Benchmark(
+        f"{_UCI}/00242/ENB2012_data.xlsx",
+        10,
+        (9,),
+        TableFacts("2236fb05070cc68b6299dba4ae1bf358ed0237d99f196e40034c6507b34389b5", 768, 8),
+    ),
+    "sic97": Benchmark(
+        f"{_GSTLEARN}/doc/data/benchmark/sic_full.dat",
+        4,
+        (1,),
+        TableFacts("9469188cbe5b2620b371156a74e5cb2834737f16a183c1e5c7dbf296b981ea2e", 467, 2),
+    ),
+}
