@@ -10,6 +10,7 @@ report: "workflow/report/workflow.rst"
 
 
 rule all:
+    default_target: True
     input:
         [RUN.stamp(figure, figure_version(CONFIG, figure)) for figure in DRAWN],
         [path for figure in DRAWN for path in figure_files(figure)],
@@ -25,9 +26,11 @@ include: "workflow/rules/analysis.smk"
 
 onstart:
     claim_run()
+    report_own_tables()
 
 
 onerror:
+    finish_other_studies()
     print(
         "Finished work and checkpoints are kept. `widthwise status`, given the same config, shows what "
         "stopped; the same command goes on from there.",

@@ -16,7 +16,7 @@ from widthwise.figures.catalog import FIGURES, table_names
 from widthwise.store.claims import Claim
 from widthwise.store.layout import RunPaths, Span, Store, receipt_of
 from widthwise.sweep.blocks import plan_blocks
-from widthwise.sweep.loading import load_config, read_layer, refuse_repeated_flags
+from widthwise.sweep.loading import load_config, own_tables, read_layer, refuse_repeated_flags
 from widthwise.sweep.resources import (
     cpu_sampling_is_small,
     sampling_request,
@@ -167,3 +167,19 @@ def claim_run():
     except WidthwiseError as error:
         raise WorkflowError(str(error)) from None
     atexit.register(claim.release)
+
+
+def report_own_tables():
+    for name, columns in own_tables(CONFIG).items():
+        for note in columns.notes:
+            logger.warning(f"table {name}: {note}")
+
+
+def finish_other_studies():
+    """The tables wait for every fit, so Snakemake alone would let one failed download hold up all figures."""
+    if all(STORE.table(name).exists() for name in REAL_TABLES):
+        return
+    from widthwise.monitor.partial import draw_without_missing_tables
+
+    if errors := draw_without_missing_tables(CONFIG, STORE):
+        print(*errors, f"The other studies are finished, in {RUN.root}.", sep="\n", file=sys.stderr)

@@ -44,10 +44,25 @@ def width_curves(fits: pd.DataFrame) -> pd.DataFrame:
             nngp_nll=("nngp_nll", "mean"),
             nngp_mse=("nngp_mse", "mean"),
             matched=("matched", "first"),
+            **{
+                f"{score}{ending}": (score, how)
+                for score in ("delta_nll_own", "delta_mse_own")
+                for ending, how in [("", "mean"), ("_se", "sem")]
+                if score in fits
+            },
         )
         .reset_index()
         .merge(_disagreements(fits[scored]), on=_MODEL_COLUMNS, how="left")
     )
+
+
+def most_trusted(rows: pd.DataFrame) -> pd.DataFrame:
+    """Of fits or curves: those of `collapsed` where both samplers ran, since NUTS may have missed a mode."""
+    collapsed = rows["sampler"] == "collapsed"
+    has_collapsed = collapsed.groupby([rows[column] for column in _MODEL_COLUMNS], dropna=False).transform(
+        "any"
+    )
+    return rows[collapsed | ~has_collapsed.astype(bool)]
 
 
 def _disagreements(fits: pd.DataFrame) -> pd.DataFrame:

@@ -12,6 +12,7 @@ from widthwise.errors import WidthwiseError
 from widthwise.store import images
 from widthwise.store.datasets import DatasetFile
 from widthwise.store.files import MISSING, DamagedFile, read_json, sha256_of
+from widthwise.store.hdf5 import VerifiedFile
 from widthwise.store.layout import RunPaths
 from widthwise.store.posteriors import PosteriorFile
 from widthwise.store.records import all_records
@@ -91,6 +92,7 @@ class _Tracer:
         self.results, self._tick = results, tick
         self._run = RunPaths((results / figure_record["tables"]["path"]).parents[1])
         self._dataset_files: dict[str, Any] = {}
+        self._posterior_links: dict[tuple[str, str], Link] = {}
 
     def output(self, kind: str, named: dict[str, str], maker: dict[str, Any]) -> Link:
         """A CSV file. It has no checksum inside, so a later run's record must vouch for any change."""
@@ -115,7 +117,8 @@ class _Tracer:
             tables = [
                 self.output("table", {"path": p, "sha256": h}, record) for p, h in record["outputs"].items()
             ]
-            link.inputs = [*tables, *map(self._scores, record["scores"]), config_link]
+            summaries = [self._summary(summary, record) for summary in record.get("summaries", [])]
+            link.inputs = [*tables, *map(self._scores, record["scores"]), *summaries, config_link]
         return link
 
     def _json(self, kind: str, named: dict[str, str]) -> tuple[Link, Any]:
@@ -143,7 +146,34 @@ class _Tracer:
             ]
         return link
 
+    def _summary(self, named: dict[str, str], reader: dict[str, Any]) -> Link:
+        self._tick()
+        link, inputs = self._hdf5("summary", named, reader["provenance"])
+        if inputs:
+            link.inputs = [self._posteriors(inputs[0], link.details), *map(self._datasets, inputs[1:])]
+        return link
+
+    def _hdf5(self, kind: str, named: dict[str, str], reader: dict[str, Any]) -> tuple[Link, list[Any]]:
+        """A summary or a stored table, and its inputs. Only a sound one made after `reader` supersedes it."""
+        link = Link({"summary": "summaries", "table": "data"}[kind], named["path"], named["sha256"])
+        try:
+            with VerifiedFile(self.results / link.path, kind) as stored:
+                link.details = {"provenance": stored.provenance}
+                if stored.sha256 == link.sha256:
+                    return link, stored.inputs
+                link.status = SUPERSEDED if stored.provenance["finished"] > reader["finished"] else ALTERED
+        except DamagedFile as damage:
+            link.status = _status_of(damage)
+        return link, []
+
     def _posteriors(self, named: dict[str, str], scores: dict[str, Any]) -> Link:
+        """Hashed once, though scores and summaries both name it."""
+        key = named["path"], named["sha256"]
+        if key not in self._posterior_links:
+            self._posterior_links[key] = self._read_posteriors(named, scores)
+        return self._posterior_links[key]
+
+    def _read_posteriors(self, named: dict[str, str], scores: dict[str, Any]) -> Link:
         link = Link("posteriors", named["path"], named["sha256"])
         try:
             with PosteriorFile(self.results / link.path) as stored:
@@ -167,7 +197,7 @@ class _Tracer:
         if isinstance(found, DamagedFile):
             link.status = _status_of(found)
             return link
-        sha256, link.details, targets = found
+        sha256, link.details, link.inputs, targets = found
         if sha256 != link.sha256:
             # A lost file that was drawn again has new times inside, but may hold the very same numbers.
             shared = [number for number in sampled.datasets if number in targets] if sampled else []
@@ -185,7 +215,13 @@ class _Tracer:
                     "settings": stored.settings,
                     "provenance": stored.provenance,
                 }
-                return stored.sha256, details, {number: d.y_train for number, d in stored.datasets().items()}
+                tables = [self._hdf5("table", table, stored.provenance)[0] for table in stored.inputs]
+                return (
+                    stored.sha256,
+                    details,
+                    tables,
+                    {number: d.y_train for number, d in stored.datasets().items()},
+                )
         except DamagedFile as damage:
             return damage
 

@@ -45,7 +45,11 @@ def fits_behind(chain: Chain, point: str) -> pd.DataFrame:
             else f"see {chain.results / link.path}"
         )
         raise WidthwiseError(f"--point {point} matches {len(numbers)} points; {remedy}")
-    return _all_fits(chain).merge(numbers[keys], on=keys)
+    named = numbers.iloc[0][keys].dropna()
+    if "sampler" not in named:
+        raise WidthwiseError(f"no fit is behind --point {point}: it shows a prior, the NNGP or the generator")
+    fits = _all_fits(chain)
+    return fits[(fits[named.index] == named).all(axis=1)].reset_index(drop=True)
 
 
 @dataclass(frozen=True)

@@ -27,7 +27,7 @@ def render(chain: Chain) -> str:
         lines += [f"└─ record {_one(link)}{counts}", *_facts([link], "   │  ")]
     lines += [f"   ├─ table {_one(link)}" for link in chain.links("table")]
     indent = "   "
-    for kind in ("scores", "posteriors", "datasets"):
+    for kind in ("scores", "summaries", "posteriors", "datasets", "data"):
         if links := chain.links(kind):
             statuses = Counter(link.status for link in links)
             summary = ", ".join(f"{count:,} {status}" for status, count in statuses.items())

@@ -10,7 +10,7 @@ from widthwise.samplers.diagnostics import MAX_RHAT, MIN_ESS
 
 
 def draw(curves: pd.DataFrame) -> tuple[Figure, pd.DataFrame] | None:
-    """Pooled over priors and generator parameters. A failed fit counts as not converged."""
+    """Pooled over priors, depths and generator parameters. A failed fit counts as not converged."""
     keys = ["study", "activation", "generator", "sampler", "width"]
     shares = (
         curves[curves["study"] == "widths"]
@@ -33,7 +33,7 @@ def draw(curves: pd.DataFrame) -> tuple[Figure, pd.DataFrame] | None:
             (lines[f"{GENERATORS[generator].label} data, {sampler}"],) = axes.plot(
                 curve["width"],
                 curve["converged_share"],
-                marker="os^Dv"[index % 5],
+                marker=style.generator_marker(generator),
                 color=style.PALETTE[index % len(style.PALETTE)],
                 linestyle=style.sampler_line(sampler, shares["sampler"]),
             )

@@ -4,12 +4,18 @@ from collections.abc import Iterable
 from typing import Any, Literal
 
 import numpy as np
+from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
+from widthwise.data.generators import GENERATORS
+
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
 PALETTE = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"]
+
+TRUTH: dict[str, Any] = {"color": "black", "linestyle": ":", "linewidth": 1.5}
 
 STYLE = {
     "font.size": 9,
@@ -25,8 +31,8 @@ STYLE = {
 }
 
 
-def panels(rows: int, columns: int, **sharing: Any) -> tuple[Figure, np.ndarray]:
-    figure = Figure(figsize=(max(2.9 * columns + 0.4, 6.2), 2.3 * rows + 1.1), layout="constrained")
+def panels(rows: int, columns: int, panel_width: float = 2.9, **sharing: Any) -> tuple[Figure, np.ndarray]:
+    figure = Figure(figsize=(max(panel_width * columns + 0.4, 6.2), 2.3 * rows + 1.1), layout="constrained")
     return figure, figure.subplots(rows, columns, squeeze=False, **sharing)
 
 
@@ -43,7 +49,7 @@ def sampler_line(sampler: str, shown: Iterable[str]) -> Literal[":", "-"]:
 
 
 def activation_label(activation: str) -> str:
-    return {"relu": "ReLU"}.get(activation, activation)
+    return {"relu": "ReLU", "gelu": "GELU", "leaky_relu": "leaky ReLU"}.get(activation, activation)
 
 
 def variance_label(weight: float, bias: float) -> str:
@@ -54,7 +60,24 @@ def mark_partial(figure: Figure, fits: int, planned: int) -> None:
     figure.suptitle(f"PARTIAL: {fits:,} of {planned:,} fits", color=PALETTE[1], fontweight="bold")
 
 
+def notice(text: str) -> Figure:
+    figure = Figure(figsize=(6.2, 1.5))
+    figure.text(0.5, 0.5, text, ha="center", va="center")
+    return figure
+
+
 def width_colour(width: int) -> str:
     """The same in every figure and every sweep."""
     papers = [2, 3, 5, 10, 20, 50, 100, 200]
-    return [*PALETTE, "#999999"][papers.index(width)] if width in papers else "#8C510A"
+    if width in papers:
+        return [*PALETTE, "#999999"][papers.index(width)]
+    return to_hex(colormaps["viridis"](0.9 * (np.log10(width) / 2 % 1)))
+
+
+def threshold_colour(threshold: float) -> str:
+    papers = [0, 0.5, 0.8, 0.9, 0.93, 0.97]
+    return PALETTE[papers.index(threshold)] if threshold in papers else to_hex(colormaps["copper"](threshold))
+
+
+def generator_marker(kind: str) -> str:
+    return "os^DvP*X"[list(GENERATORS).index(kind) % 8]

@@ -10,9 +10,9 @@ import pandas as pd
 
 from widthwise.errors import WidthwiseError
 from widthwise.figures.catalog import FIGURES
-from widthwise.figures.style import STYLE, mark_partial
-from widthwise.store import images
-from widthwise.store.files import DamagedFile, read_bytes, read_json, write_bytes
+from widthwise.figures.style import STYLE, mark_partial, notice
+from widthwise.store.figures import write_figure
+from widthwise.store.files import DamagedFile, read_bytes, read_json
 from widthwise.store.layout import RunPaths, Store
 from widthwise.store.provenance import begin_record, finished
 from widthwise.store.records import clear_stamps, keep_record, remove_outputs, write_stamp
@@ -23,35 +23,22 @@ from widthwise.sweep.versions import figure_version, tables_version
 def make_figure(store: Store, run: RunPaths, config: Science, figure: str) -> None:
     began = begin_record()
     tables_link, tables_record, table = _read_table(store, run, config, FIGURES[figure].table)
-    fits, planned = tables_record["fits"], tables_record["planned_fits"]
+    counts = [tables_record["fits_by_study"].get(study, [0, 0]) for study in FIGURES[figure].fits_of]
+    fits, planned = sum(done for done, _ in counts), sum(wanted for _, wanted in counts)
     remove_outputs(store, run, figure)
     outputs = {}
     for name, choice in FIGURES[figure].files(config).items():
         with matplotlib.rc_context(STYLE):  # type: ignore[arg-type]
-            drawing = import_module(f"widthwise.figures.{figure}").draw(table, **choice)
-            if drawing is None:  # nothing of this part has finished
+            drawing = (
+                import_module(f"widthwise.figures.{figure}").draw(table, **choice) if len(table) else None
+            )
+            if drawing is None and fits < planned:  # nothing of this part has finished
                 continue
-            picture, numbers = drawing
+            picture, numbers = drawing or (notice("Every fit behind this figure failed."), pd.DataFrame())
             if fits < planned:
                 mark_partial(picture, fits, planned)
-            numbers.insert(0, "point", range(len(numbers)))
-            path = run.figure(name, "csv")
-            link = {
-                "path": store.relative(path),
-                "sha256": write_bytes(path, numbers.to_csv(index=False).encode()),
-            }
-            outputs[link["path"]] = link["sha256"]
-            record = {
-                "figure": name,
-                "results": str(store.results),
-                "numbers": link,
-                "tables": tables_link,
-                "provenance": finished(began),
-            }
-            for ending in ("png", "pdf"):
-                image, path = io.BytesIO(), run.figure(name, ending)
-                picture.savefig(image, format=ending, metadata=images.metadata_for(record, ending))
-                outputs[store.relative(path)] = write_bytes(path, images.sealed(image.getvalue()))
+            record = {"results": str(store.results), "tables": tables_link, "provenance": finished(began)}
+            outputs |= write_figure(run.figure(name, "csv"), store.results, picture, numbers, record)
     history = keep_record(store, run, {"kind": "figure", "outputs": outputs, "provenance": finished(began)})
     write_stamp(run, figure, figure_version(config, figure), history)
 
@@ -67,4 +54,4 @@ def _read_table(store: Store, run: RunPaths, config: Science, name: str) -> tupl
     except DamagedFile as damage:
         clear_stamps(run, "tables")
         raise WidthwiseError(f"{damage}. Run the same command again to rebuild the tables.") from None
-    return link, record, pd.read_csv(io.BytesIO(content))
+    return link, record, pd.read_csv(io.BytesIO(content), low_memory=False)

@@ -6,11 +6,15 @@ from widthwise.errors import WidthwiseError
 from widthwise.figures.catalog import FIGURES
 from widthwise.jobs.figure import make_figure
 from widthwise.jobs.score import score_block
+from widthwise.jobs.summary import make_summary
 from widthwise.jobs.tables import make_tables
+from widthwise.monitor.status import last_error
 from widthwise.store.damage import setting_damage_aside
 from widthwise.store.layout import RunPaths, Store
 from widthwise.sweep.blocks import stored_blocks
 from widthwise.sweep.schema import Config
+from widthwise.sweep.sources import TableSource
+from widthwise.sweep.summaries import plan_summaries
 from widthwise.sweep.versions import scoring_version
 
 
@@ -24,7 +28,38 @@ def draw_partial(config: Config, store: Store) -> tuple[RunPaths, int]:
         unscored = [block for block in blocks if not block.paths(store).scores(scoring_version()).exists()]
         for block in tqdm(unscored, desc="scoring", unit="block", leave=False, disable=None):
             score_block(store, block.cell, block.span)
+        for summary in tqdm(plan_summaries(config, blocks), desc="summaries", leave=False, disable=None):
+            if not summary.path(store).exists():
+                make_summary(store, summary.path(store), summary.kind, summary.settings)
         make_tables(store, run, config, blocks)
-    for figure in FIGURES:
-        make_figure(store, run, config, figure)
+    _draw_all(store, run, config)
     return run, sum(len(block.datasets) for block in blocks)
+
+
+def draw_without_missing_tables(config: Config, store: Store) -> list[str]:
+    """Makes the run's tables and figures, if all that they wait for is real tables that could not be had.
+
+    Returns each such table's error.
+    """
+    blocks, errors = [], {}
+    for block in stored_blocks(config, store):
+        source = block.cell.source
+        if isinstance(source, TableSource) and not store.table(source.table).exists():
+            errors[source.table] = last_error(store.table_log(source.table))
+        else:
+            blocks.append(block)
+    needed = [block.paths(store).scores(scoring_version()) for block in blocks]
+    needed += [summary.path(store) for summary in plan_summaries(config, blocks)]
+    if not (errors and all(errors.values()) and all(path.exists() for path in needed)):
+        return []
+    run = RunPaths(store.results / str(config.name))
+    with setting_damage_aside(store):
+        make_tables(store, run, config, blocks)
+    _draw_all(store, run, config)
+    return list(dict.fromkeys(map(str, errors.values())))
+
+
+def _draw_all(store: Store, run: RunPaths, config: Config) -> None:
+    for figure, kind in FIGURES.items():
+        if kind.files(config):
+            make_figure(store, run, config, figure)

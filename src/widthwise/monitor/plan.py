@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from widthwise.analysis.scores import score_fit
+from widthwise.data.synthetic import Dataset
 from widthwise.jobs.datasets import draw, problem_for
 from widthwise.samplers.interface import Fit
 from widthwise.samplers.settings import NutsSettings
@@ -18,6 +19,7 @@ from widthwise.sweep import costs
 from widthwise.sweep.blocks import Block, plan_blocks
 from widthwise.sweep.cells import Cell
 from widthwise.sweep.schema import Config
+from widthwise.sweep.sources import Source, TableSource
 
 _TRIAL_FITS, _TRIAL_SECONDS = 20, 3  # of one width, whichever is reached first
 _TRIAL_ITERATIONS = 100  # of warm-up, and of draws
@@ -50,16 +52,30 @@ def estimate(blocks: list[Block], device: str, report: Callable[[str], None] = l
     """Times a few widths of each activation and sampler, and interpolates between them on log scales."""
     families = defaultdict(list)
     for block in blocks:
-        families[block.cell.sampler, block.cell.network.activation].append(block)
+        cell, network = block.cell, block.cell.network
+        shape = (
+            cell.source.label if isinstance(cell.source, TableSource) else "filtered" * bool(network.low_pass)
+        )
+        families[cell.sampler, network.activation, network.depth, shape].append(block)
     totals, hardware = np.zeros(2), set()
-    for (sampler, activation), family in families.items():
+    for (sampler, activation, depth, shape), family in families.items():
+        if isinstance(
+            family[0].cell.source, TableSource
+        ):  # which may not be here yet, and takes minutes a fit
+            for cell, fits in ((block.cell, len(block.span.datasets)) for block in family):
+                totals += (
+                    costs.sampling_seconds(cell, fits, device == "gpu"),
+                    fits * costs.scoring_seconds_a_fit(cell),
+                )
+            hardware.add("real data by a rough formula")
+            continue
         widths = sorted({block.cell.network.width for block in family})
         # NUTS slows steadily with width, and compiles for each. The others are slowest in between.
-        most = 3 if sampler == "nuts" else 8
+        most = 2 if shape else 3 if sampler == "nuts" else 8
         tried = [widths[i] for i in sorted(set(np.linspace(0, len(widths) - 1, most).round().astype(int)))]
         timings = []
         for width in tried:
-            report(f"trial: {sampler}, {activation}, width {width}")
+            report(f"trial: {sampler}, {activation}, width {width}, depth {depth} {shape}".rstrip())
             *seconds, used = _trial([block for block in family if block.cell.network.width == width], device)
             timings.append(np.log(seconds))
             hardware.add(used)
@@ -73,6 +89,11 @@ def estimate(blocks: list[Block], device: str, report: Callable[[str], None] = l
     return Estimate(float(totals[0]), float(totals[1]), " and ".join(sorted(hardware)))
 
 
+def _dataset(cell: Cell, number: int) -> Dataset:
+    assert isinstance(cell.source, Source)
+    return draw(cell.source, number)
+
+
 def _trial(blocks: list[Block], device: str) -> tuple[float, float, float, str]:
     """Seconds to start a job, to sample a fit and to score a draw, and the hardware used."""
     rng, cell = random.Random(0), blocks[0].cell
@@ -81,7 +102,7 @@ def _trial(blocks: list[Block], device: str) -> tuple[float, float, float, str]:
     # A GPU's pace depends on how many chains run together, so there the trial is a whole block.
     count = len(blocks[0].span.datasets) if device == "gpu" else 3
     cells = [rng.choice(blocks).cell for _ in range(count)]
-    problems = [problem_for(c, number, draw(c.source, number)) for number, c in enumerate(cells)]
+    problems = [problem_for(c, number, _dataset(c, number)) for number, c in enumerate(cells)]
     short = replace(cell.settings, warmup=_TRIAL_ITERATIONS, draws=_TRIAL_ITERATIONS, thin=1)
 
     began = time.perf_counter()
@@ -102,7 +123,7 @@ def _trial_of_whole_fits(cells: list[Cell]) -> tuple[float, float, float, str]:
     """For samplers that run until they are done, whose time varies from dataset to dataset."""
     sampling: list[float] = []
     for number, cell in enumerate(cells):
-        problem = problem_for(cell, number, draw(cell.source, number))
+        problem = problem_for(cell, number, _dataset(cell, number))
         run, hardware = start_run(cell.network, [problem], cell.settings, cell.keep)
         run.advance(0)  # compiles, on a machine's first run
         began = time.perf_counter()
@@ -115,7 +136,7 @@ def _trial_of_whole_fits(cells: list[Cell]) -> tuple[float, float, float, str]:
 
 
 def _seconds_to_score_a_draw(cell: Cell, fit: Fit) -> float:
-    dataset, began = draw(cell.source, 0), time.perf_counter()
-    if not fit.failure:
+    dataset, began = _dataset(cell, 0), time.perf_counter()
+    if cell.prior and not fit.failure:
         score_fit(cell.network, cell.prior, fit, dataset)
     return (time.perf_counter() - began) / (fit.weights.shape[0] * fit.weights.shape[1])

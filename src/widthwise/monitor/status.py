@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from widthwise.store.claims import Claim
@@ -10,6 +11,7 @@ from widthwise.store.layout import BlockPaths, Store
 from widthwise.sweep import costs
 from widthwise.sweep.blocks import Block, expects_gpu, plan_blocks
 from widthwise.sweep.schema import Config
+from widthwise.sweep.sources import TableSource
 
 
 @dataclass
@@ -43,7 +45,7 @@ def read_status(config: Config, store: Store) -> Status:
             progress, seconds = 1.0, receipt["seconds"]
         else:
             note = _read(paths.progress) or {"progress": 0.0, "seconds": 0.0, "stage": "the start"}
-            _count_unfinished(status, block, paths, note)
+            _count_unfinished(status, store, block, note)
             progress, seconds = 1.0 if paths.posterior.exists() else note["progress"], note["seconds"]
         whole = costs.sampling_seconds(block.cell, len(block.span.datasets), on_gpu)
         kind = (block.cell.sampler, block.cell.network.width)
@@ -79,14 +81,22 @@ def _count_finished(status: Status, block: Block, paths: BlockPaths, receipt: di
         status.unconverged_by_width[block.cell.network.width] += unconverged
 
 
-def _count_unfinished(status: Status, block: Block, paths: BlockPaths, note: dict[str, Any]) -> None:
+def last_error(log: Path) -> str | None:
+    last_line = (log.read_text(errors="replace").splitlines() or [""])[-1] if log.exists() else ""
+    return last_line.partition(" error: ")[2] or None
+
+
+def _count_unfinished(status: Status, store: Store, block: Block, note: dict[str, Any]) -> None:
+    paths = block.paths(store)
     holder, log = Claim(paths.claim).holder(), paths.log("sample")
     if holder:
         status.running += len(block.datasets)
     else:
         status.waiting += len(block.datasets)
-    last_line = (log.read_text(errors="replace").splitlines() or [""])[-1] if log.exists() else ""
-    error = last_line.partition(" error: ")[2] or None
+    error, source = last_error(log), block.cell.source
+    if isinstance(source, TableSource) and not store.table(source.table).exists():
+        log = store.table_log(source.table)
+        error = last_error(log)
     if holder or error or paths.checkpoint.exists():
         status.jobs.append(
             {

@@ -12,9 +12,9 @@ from widthwise.store.layout import Store, receipt_of
 def stored_files(store: Store) -> list[Path]:
     """Each file that the store holds, or that a receipt says it holds."""
     files = set(store.root.glob("scores/*/*.json")) | set(store.root.glob("posteriors/*/*.checkpoint"))
-    for kind in ("datasets", "posteriors"):
-        files |= set(store.root.glob(f"{kind}/*/*.h5"))
-        for receipt in store.root.glob(f"{kind}/*/*.receipt.json"):
+    for folder in ("tables", "datasets/*", "posteriors/*", "summaries/*"):
+        files |= set(store.root.glob(f"{folder}/*.h5"))
+        for receipt in store.root.glob(f"{folder}/*.receipt.json"):
             files.add(receipt.with_name(receipt.name.replace(".receipt.json", ".h5")))
     return sorted(files)
 

@@ -1,0 +1,35 @@
+"""Delta MSE of low-pass networks against width, for each threshold: the paper's Figures 4 and 11 to 13."""
+
+from typing import Any
+
+import pandas as pd
+
+from widthwise.analysis.curves import most_trusted
+from widthwise.figures import parts, style
+
+_SCORES = {
+    "delta_mse": "ΔMSE against the unfiltered NNGP",
+    "delta_mse_own": "ΔMSE against its own filtered limit",
+}
+
+
+def draw(curves: pd.DataFrame, **choice: Any) -> parts.Drawing:
+    shown = most_trusted(parts.pick(curves, study="filtered_networks", **choice))
+    if shown.empty:
+        return None
+    columns = parts.split(shown, [*parts.SOURCE, "activation"])
+    figure, grid = style.panels(len(_SCORES), len(columns), sharex=True)
+    for rows, stack in zip(columns, grid.T, strict=True):
+        for axes, score in zip(stack, _SCORES, strict=True):
+            axes.axhline(0, **parts.NNGP)
+            for threshold, curve in rows.groupby("threshold"):
+                parts.draw_curve(axes, curve, score, style.threshold_colour(threshold), 4)
+            parts.show_small_gaps(axes, rows[score])
+            style.width_axis(axes, shown["width"])
+        stack[0].set_title(f"{parts.network_label(rows.iloc[0])}\n{parts.data_label(rows.iloc[0])}")
+        stack[-1].set_xlabel("Width")
+    for axes, label in zip(grid[:, 0], _SCORES.values(), strict=True):
+        axes.set_ylabel(label.replace(" against", "\nagainst"))
+    thresholds = sorted(shown["threshold"].unique())
+    parts.add_key(figure, shown, [parts.line(f"t = {t:g}", style.threshold_colour(t)) for t in thresholds])
+    return figure, shown

@@ -1,0 +1,18 @@
+"""Percentiles of the posteriors' DCT coefficients: the paper's Figure 3b."""
+
+from typing import Any
+
+import pandas as pd
+
+from widthwise.figures import parts
+from widthwise.figures.spectrum_parts import draw_spectra
+
+
+def draw(spectra: pd.DataFrame, **choice: Any) -> parts.Drawing:
+    rows = parts.pick(spectra, study="spectra", stage="posterior", **choice)
+    if rows.empty:
+        return None
+    row, datasets = rows.iloc[0], rows["fits"].max()
+    return draw_spectra(
+        rows, f"Posteriors on {datasets:g} datasets: {parts.network_label(row)}; {parts.data_label(row)}."
+    )
