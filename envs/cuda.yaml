@@ -13,6 +13,7 @@ dependencies:
       - numba==0.68.1
       - numpy==2.4.6
       - numpyro==0.22.0
+      - openpyxl==3.1.5
       - pandas==3.1.2
       - psutil==7.2.2
       - pydantic==2.14.4

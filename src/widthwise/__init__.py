@@ -7,16 +7,20 @@ if TYPE_CHECKING:
     from widthwise.comparison.run import compare
     from widthwise.errors import WidthwiseError
     from widthwise.models.kernels import nngp_kernel
+    from widthwise.prediction.classification import nngp_classify
+    from widthwise.prediction.regression import nngp_regress
     from widthwise.store.export import to_arviz
 
 __version__ = "0.1.0"
-__all__ = ["WidthwiseError", "compare", "nngp_kernel", "to_arviz"]
+__all__ = ["WidthwiseError", "compare", "nngp_classify", "nngp_kernel", "nngp_regress", "to_arviz"]
 
 # Loaded on first use: the Snakefile imports this package in every job.
 _HOMES = {
     "WidthwiseError": "errors",
     "compare": "comparison.run",
     "nngp_kernel": "models.kernels",
+    "nngp_classify": "prediction.classification",
+    "nngp_regress": "prediction.regression",
     "to_arviz": "store.export",
 }
 

@@ -40,5 +40,5 @@ wide:
   datasets: 2
 gp_correspondence:
   activations: [relu]
-  widths: [2, 10, 100]
+  widths: [2, 10, 50]
   draws: 3000

@@ -10,9 +10,9 @@ from pathlib import Path
 
 from snakemake.settings.types import DeploymentMethod
 
-import widthwise
 from widthwise.errors import WidthwiseError
 from widthwise.figures.catalog import FIGURES, table_names
+from widthwise.layout import import_path
 from widthwise.store.claims import Claim
 from widthwise.store.layout import RunPaths, Span, Store, receipt_of
 from widthwise.sweep.blocks import plan_blocks
@@ -56,7 +56,7 @@ SAMPLING_ENV = CPU_ENV if CONFIG.device == "cpu" else os.path.join(workflow.base
 
 # Jobs run the package that planned them: by Snakemake's own Python, or by a conda environment's.
 if DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method:
-    SET_UP = f"export PYTHONPATH={shlex.quote(str(Path(widthwise.__file__).parents[1]))}"
+    SET_UP = f"export PYTHONPATH={shlex.quote(str(import_path(Path('.snakemake', 'widthwise'))))}"
 else:
     SET_UP = f"export PATH={shlex.quote(os.path.dirname(sys.executable))}:$PATH"
 shell.prefix(f"set -euo pipefail; {SET_UP}; ")

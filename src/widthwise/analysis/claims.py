@@ -204,7 +204,7 @@ def _adapts_to_filtered_data(evidence: Evidence) -> Iterator[Comparison]:
 
 def _wins_on_real_data(evidence: Evidence) -> Iterator[Comparison]:
     for gap in _gaps(evidence.fits_of("real_data")):
-        # Splits share most of their rows. Nadeau and Bengio's correction adds the ratio of test to training rows.
+        # Splits share rows, so Nadeau and Bengio's correction adds the ratio of test to training rows.
         splits = gap.degrees_of_freedom + 1
         yield replace(gap, error=gap.error * math.sqrt(1 + splits / 8), enough=splits >= MIN_SPLITS)
 

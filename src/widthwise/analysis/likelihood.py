@@ -19,7 +19,7 @@ class Likelihoods(NamedTuple):
 
     @classmethod
     def of(cls, columns: dict[str, Any], ldl: np.ndarray) -> "Likelihoods":
-        """From (designs, datasets a design). A design's datasets share their inputs, so they share a group."""
+        """From (designs, datasets a design). Datasets with the same inputs stay in one group."""
         centre = ldl.mean()
         groups = ldl.reshape(GROUPS, -1) - centre
 

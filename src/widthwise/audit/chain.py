@@ -119,6 +119,11 @@ class _Tracer:
             ]
             summaries = [self._summary(summary, record) for summary in record.get("summaries", [])]
             link.inputs = [*tables, *map(self._scores, record["scores"]), *summaries, config_link]
+            # Only a comparison has these.
+            link.inputs += [self._posteriors(fit, record) for fit in record.get("posteriors", [])]
+            link.inputs += [
+                self._hdf5("table", table, record["provenance"])[0] for table in record.get("data", [])
+            ]
         return link
 
     def _json(self, kind: str, named: dict[str, str]) -> tuple[Link, Any]:
@@ -180,7 +185,7 @@ class _Tracer:
                 seeds = {number: stored.problem(number).seed for number in stored.datasets}
                 link.details = {"settings": stored.settings, "seeds": seeds, **stored.provenance}
                 if stored.sha256 != link.sha256:
-                    in_place = stored.cell.name == Path(link.path).parent.name
+                    in_place = stored.cell.name in (Path(link.path).parent.name, stored.path.stem)
                     later = stored.provenance["attempts"][-1]["finished"] > scores["provenance"]["started"]
                     link.status = SUPERSEDED if in_place and later else ALTERED
                 else:

@@ -18,14 +18,19 @@ MAX_STANDARD_ERRORS = 4.0
 
 
 def _all_fits(chain: Chain) -> pd.DataFrame:
-    fits = chain.read_csv(next(link for link in chain.links("table") if link.path.endswith("/fits.csv")))
+    table = next((link for link in chain.links("table") if link.path.endswith("/fits.csv")), None)
+    if table is None:
+        raise WidthwiseError(
+            "--point and --resample are for a sweep's figures; a comparison's fits are in summary.csv"
+        )
+    fits = chain.read_csv(table)
     cells = fits["posterior"].str.split("/").str[-2]
     return fits.assign(fit=cells + "/" + fits["dataset"].astype(str))
 
 
 def fits_behind(chain: Chain, point: str) -> pd.DataFrame:
     """`point` is a number in the figure's `point` column, or conditions such as "width=10,activation=erf"."""
-    (link,) = chain.links("numbers")
+    (link,), fits = chain.links("numbers"), _all_fits(chain)
     numbers = chain.read_csv(link)
     for condition in point.split(","):
         column, _, value = (part.strip() for part in condition.rpartition("="))
@@ -48,7 +53,6 @@ def fits_behind(chain: Chain, point: str) -> pd.DataFrame:
     named = numbers.iloc[0][keys].dropna()
     if "sampler" not in named:
         raise WidthwiseError(f"no fit is behind --point {point}: it shows a prior, the NNGP or the generator")
-    fits = _all_fits(chain)
     return fits[(fits[named.index] == named).all(axis=1)].reset_index(drop=True)
 
 

@@ -1,32 +1,37 @@
 """`widthwise compare`."""
 
-import warnings
-from pathlib import Path
+import signal
+import sys
 from typing import Annotated
 
-from typer import Argument, Exit, Option
+from typer import Exit, Option
 
+from widthwise.cli import options
 from widthwise.errors import WidthwiseError
-
-_SELECTED = "On the standardised scale, unless --no-standardize. Default: selected on a validation split."
 
 
 def compare(
-    train: Annotated[Path, Argument(help="A CSV file of numbers.")],
-    target: Annotated[str, Option(help="The column to predict: its name, or its number from 1.")],
-    out: Annotated[Path, Option(help="The folder for summary.csv, predictions.csv and run.json.")],
-    test: Annotated[
-        Path | None, Option(help="Test rows, with the same columns. Default: a tenth of TRAIN.")
-    ] = None,
-    activation: Annotated[str, Option(help="erf or relu.")] = "relu",
+    train: options.Train,
+    target: options.Target,
+    out: options.Out,
+    test: options.Test = None,
+    drop: options.Drop = None,
+    drop_missing: options.DropMissing = False,
+    sheet: options.Sheet = None,
+    decimal: options.Decimal = None,
+    activation: options.Activation = "relu",
     widths: Annotated[str, Option(help="Hidden units a layer, separated by commas.")] = "2,10,50",
-    depth: Annotated[int, Option(help="Hidden layers.")] = 1,
+    depth: options.Depth = 1,
     sampler: Annotated[str, Option(help="nuts, collapsed, or at widths 1 and 2 quadrature.")] = "nuts",
-    seed: Annotated[int, Option(help="Decides the split and the draws.")] = 0,
-    weight_variance: Annotated[float | None, Option(help=_SELECTED)] = None,
-    bias_variance: Annotated[float | None, Option(help=_SELECTED)] = None,
-    noise_sd: Annotated[float | None, Option(help=_SELECTED)] = None,
-    standardize: Annotated[bool, Option(help="Scale inputs and target by the training rows.")] = True,
+    seed: options.Seed = 0,
+    weight_variance: options.Selected = None,
+    bias_variance: options.Selected = None,
+    noise_sd: options.Selected = None,
+    select_by: Annotated[str, Option(help="The validation score that selects those: nll or mse.")] = "nll",
+    standardize: options.Standardize = True,
+    input_scaling: Annotated[
+        str, Option(help="none, or fan_in to divide inputs by the root of their number.")
+    ] = "none",
     chains: Annotated[int | None, Option(help="Of NUTS. Default: 4.")] = None,
     warmup: Annotated[int | None, Option(help="Of NUTS, a chain. Default: 1,000 to 2,000, by size.")] = None,
     draws: Annotated[int | None, Option(help="Of NUTS, a chain. Default: 1,000 to 10,000, by size.")] = None,
@@ -35,7 +40,7 @@ def compare(
     ] = None,
     device: Annotated[str, Option(help="Of NUTS: auto, cpu or gpu.")] = "auto",
 ) -> None:
-    """Compare finite networks with the NNGP on your own table."""
+    """Compare finite networks with the NNGP on your own table, and say which to use."""
     try:
         width_list = [int(width) for width in widths.split(",")]
     except ValueError:
@@ -44,28 +49,38 @@ def compare(
         ) from None
     from widthwise.comparison import run
 
-    warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
-    comparison = run.compare(
-        train,
-        test,
-        target=target,
-        out=out,
-        activation=activation,
-        widths=width_list,
-        depth=depth,
-        sampler=sampler,
-        seed=seed,
-        weight_variance=weight_variance,
-        bias_variance=bias_variance,
-        noise_sd=noise_sd,
-        standardize=standardize,
-        chains=chains,
-        warmup=warmup,
-        draws=draws,
-        max_sweeps=max_sweeps,
-        device=device,
-        progress=True,
-    )
-    print(f"{comparison}\nWrote summary.csv, predictions.csv and run.json to {out}.")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it too saves the work
+    try:
+        comparison = run.compare(
+            train,
+            test,
+            target=target,
+            out=out,
+            activation=activation,
+            widths=width_list,
+            depth=depth,
+            sampler=sampler,
+            seed=seed,
+            weight_variance=weight_variance,
+            bias_variance=bias_variance,
+            noise_sd=noise_sd,
+            standardize=standardize,
+            chains=chains,
+            warmup=warmup,
+            draws=draws,
+            max_sweeps=max_sweeps,
+            device=device,
+            progress=True,
+            drop=drop or (),
+            drop_missing=drop_missing,
+            sheet=sheet,
+            decimal=decimal,
+            select_by=select_by,
+            input_scaling=input_scaling,
+        )
+    except KeyboardInterrupt:
+        print(f"Stopped. The work so far is in {out}; the same command goes on from there.", file=sys.stderr)
+        raise Exit(130) from None
+    print(f"{comparison}\n\nOpen {out / 'report.html'} for this with plots. The tables are beside it.")
     if comparison.failures:
         raise Exit(1)

@@ -1,10 +1,11 @@
 """The `widthwise` command. Commands import what they need when called, to start quickly."""
 
 import sys
+import warnings
 
 import typer
 
-from widthwise.cli import audit, compare, job, sweep
+from widthwise.cli import audit, compare, init, job, predict, sweep
 from widthwise.errors import WidthwiseError
 
 app = typer.Typer(
@@ -14,12 +15,14 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (compare.compare, sweep.plan, sweep.status, sweep.partial, audit.audit):
+_ON_A_TABLE = (compare.compare, predict.regress, predict.classify)
+for command in (*_ON_A_TABLE, init.init, sweep.plan, sweep.status, sweep.partial, audit.audit):
     app.command()(command)  # type: ignore[type-var,unused-ignore]
 app.add_typer(job.app, name="job", hidden=True)
 
 
 def main() -> None:
+    warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
     try:
         app(prog_name="widthwise")
     except WidthwiseError as error:

@@ -16,10 +16,16 @@ from widthwise.samplers.settings import (
     NutsSettings,
     QuadratureSettings,
     Settings,
+    why_not_collapsed,
 )
-from widthwise.sweep.schema import MAX_WIDTH
+from widthwise.sweep.schema import MAX_DEPTH, MAX_PARAMETERS, MAX_WIDTH
 
-MAX_PARAMETERS = 250_000
+_CHOICES = {
+    "sampler": tuple(SAMPLERS),
+    "device": ("auto", "cpu", "gpu"),
+    "select_by": ("nll", "mse"),
+    "input_scaling": ("none", "fan_in"),
+}
 _KEPT_NUMBERS = 1e8  # 400 MB of weights a fit
 _RUN_LENGTHS = {
     "chains": ("nuts", 2, 64),
@@ -48,21 +54,25 @@ class Options:
     draws: int | None
     max_sweeps: int | None
     device: str
+    select_by: str = "nll"
+    input_scaling: str = "none"
 
     def __post_init__(self) -> None:
         activation_named(self.activation)
-        for name, known in [("sampler", SAMPLERS), ("device", ("auto", "cpu", "gpu"))]:
+        for name, known in _CHOICES.items():
             if (choice := getattr(self, name)) not in known:
                 raise WidthwiseError(f"{name} {choice!r} is unknown; {suggest(str(choice), known)}")
         if not self.widths or len(set(self.widths)) < len(self.widths):
             raise WidthwiseError(f"widths is {list(self.widths)}; give one or more, each once, as in 2,10,50")
         for width in self.widths:
             _check_whole("a width", width, 1, MAX_WIDTH)
-        _check_whole("depth", self.depth, 1, 10)
-        if self.depth > 1 and self.sampler != "nuts":
+        _check_whole("depth", self.depth, 1, MAX_DEPTH)
+        if self.depth > 1 and self.sampler == "quadrature":
             raise WidthwiseError(
                 f"{self.sampler} handles one hidden layer, and depth is {self.depth}; use --sampler nuts"
             )
+        if self.sampler == "collapsed" and (reason := why_not_collapsed(self.activation, self.depth)):
+            raise WidthwiseError(f"{reason}; use --sampler nuts")
         _check_whole("seed", self.seed, 0, 2**32)
         for name, (sampler, low, high) in _RUN_LENGTHS.items():
             if getattr(self, name) is not None:

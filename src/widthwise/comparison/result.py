@@ -2,16 +2,19 @@
 
 import json
 import math
+import textwrap
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from widthwise.comparison.answer import Answer, Difference
 from widthwise.samplers.diagnostics import MAX_RHAT, MIN_ESS
 from widthwise.store.files import write_bytes
 
-OUTPUT_FILES = ("summary.csv", "predictions.csv", "run.json")
+TABLE_FILES = ("summary.csv", "predictions.csv", "answer.csv", "run.json")
+_NAMED_INPUTS = 20
 
 
 @dataclass(frozen=True)
@@ -23,32 +26,99 @@ class Comparison:
     run: dict[str, Any]  # the prior, the split, the run lengths and the versions
     failures: dict[int, str]
     notes: list[str]
+    answer: Answer
 
     def write(self, folder: Path) -> None:
-        tables = [t.assign(width=t["width"].map("{:g}".format)) for t in (self.summary, self.predictions)]
+        tables = [
+            t.assign(width=t["width"].map("{:g}".format))
+            for t in (self.summary, self.predictions, self.answer.table)
+        ]
         texts = [
             *(table.to_csv(index=False) for table in tables),
             json.dumps(self.run, indent=1, default=lambda number: number.item()) + "\n",
         ]
-        for name, text in zip(OUTPUT_FILES, texts, strict=True):
+        for name, text in zip(TABLE_FILES, texts, strict=True):
             write_bytes(folder / name, text.encode())
 
-    def __str__(self) -> str:
-        prior, rows = self.run["prior"], self.run["rows"]
-        scale = "standardised" if self.run["options"]["standardize"] else "unscaled"
-        chosen = ", ".join(
-            f"{name.replace('_', ' ')} {value:g}" + " (selected)" * (self.run["options"][name] is None)
-            for name, value in prior.items()
+    @property
+    def facts(self) -> dict[str, str]:
+        options, inputs = self.run["options"], self.run["inputs"]
+        prior = ", ".join(
+            f"{name.replace('_', ' ')} {value:g}" + " (selected)" * (options[name] is None)
+            for name, value in self.run["prior"].items()
         )
-        lines = [
-            f"Target: {self.run['target']!r}, column {self.run['target_column']}.",
-            "Rows: " + ", ".join(f"{len(numbers)} {part}" for part, numbers in rows.items()) + ".",
-            f"Prior, on the {scale} data: {chosen}.",
-            "",
-            f"{'width':>6} {'NLL':>9} {'RMSE':>9} {'R-hat':>7} {'ESS':>7}  converged  log evidence",
-            *map(self._table_line, self.summary.itertuples()),
-            "",
+        more = f" and {len(inputs) - _NAMED_INPUTS} more" if len(inputs) > _NAMED_INPUTS else ""
+        layers = "one hidden layer" if options["depth"] == 1 else f"{options['depth']} hidden layers"
+        return {
+            "Target": f"{self.run['target']!r}, column {self.run['target_column']}",
+            "Inputs": ", ".join(map(repr, inputs[:_NAMED_INPUTS])) + more,
+            "Rows": ", ".join(f"{len(rows)} {part}" for part, rows in self.run["rows"].items())
+            + f"; seed {options['seed']}",
+            "Networks": f"{options['activation']}, {layers}, sampled by {options['sampler']}",
+            "Prior": f"{prior}; on the {'standardised' if options['standardize'] else 'unscaled'} data",
+        }
+
+    def table_cells(self) -> tuple[list[str], dict[float, list[str]]]:
+        """The heading, and each width's cells."""
+        heading = [
+            "width",
+            f"{self.answer.chosen_on} NLL",
+            "test NLL",
+            "minus NNGP (95%)",
+            "RMSE",
+            "R-hat",
+            "ESS",
+            "converged",
         ]
+        with_evidence = self.summary["log_evidence"][:-1].notna().any()
+        lines = {}
+        for row in self.summary.merge(self.answer.table, how="left").itertuples():
+            if row.width in self.failures:
+                cells = [f"{row.width:g}", *[""] * 6, "FAILED", ""]
+            else:
+                gap = str(Difference(row.delta_nll, row.delta_nll_low, row.delta_nll_high))
+                state = [f"{row.rhat:.3f}", f"{row.ess:.0f}", "yes" if row.converged else "NO"]
+                name, gap, state = (
+                    ("NNGP", "", ["", "", "exact"])
+                    if row.width == math.inf
+                    else (f"{row.width:g}", gap, state)
+                )
+                evidence = "" if math.isnan(row.log_evidence) else f"{row.log_evidence:.2f}"
+                evidence += "" if math.isnan(row.log_evidence_se) else f" +- {row.log_evidence_se:.2f}"
+                cells = [
+                    name,
+                    f"{row.choosing_nll:.3f}",
+                    f"{row.nll:.3f}",
+                    gap,
+                    f"{math.sqrt(row.mse):.4g}",
+                    *state,
+                    evidence,
+                ]
+            lines[row.width] = cells if with_evidence else cells[:-1]
+        return heading + ["log evidence"] * bool(with_evidence), lines
+
+    def __str__(self) -> str:
+        heading, lines = self.table_cells()
+        sizes = [max(map(len, column)) for column in zip(heading, *lines.values(), strict=True)]
+        table = [
+            "  ".join(map(str.rjust, cells, sizes)) + "  <- use" * (width == self.answer.width)
+            for width, cells in [(None, heading), *lines.items()]
+        ]
+        reasons = [f"{question} {reply}" for question, reply in self.answer.reasons.items()]
+        blocks = [
+            [f"{name}: {fact}." for name, fact in self.facts.items()],
+            table,
+            self.cautions,
+            [
+                self.answer.headline,
+                *(textwrap.fill(reason, 100, subsequent_indent="  ") for reason in reasons),
+            ],
+        ]
+        return "\n\n".join("\n".join(block) for block in blocks if block)
+
+    @property
+    def cautions(self) -> list[str]:
+        lines = []
         missed = [
             f"{w:g}" for w in self.summary["width"][~self.summary["converged"]] if w not in self.failures
         ]
@@ -57,20 +127,7 @@ class Comparison:
             longer = "--warmup and --draws" if self.run["options"]["sampler"] == "nuts" else "--max-sweeps"
             lines.append(
                 f"Not converged at width {', '.join(missed)} (the rule is {rule}): those scores may not be "
-                f"the posterior's. Run longer with {longer}."
+                f"the posterior's. Running longer, with {longer}, may help."
             )
-        elif not self.failures:
-            lines.append(f"Every fit converged ({rule}).")
         lines += [f"Width {width} failed: {reason}." for width, reason in self.failures.items()]
-        return "\n".join(lines + self.notes)
-
-    def _table_line(self, row: Any) -> str:
-        if row.width in self.failures:
-            return f"{row.width:>6g} {'':>35}  FAILED"
-        scores = f"{row.nll:>9.3f} {math.sqrt(row.mse):>9.4g}"
-        verdict = "yes" if row.converged else "NO"
-        evidence = "" if math.isnan(row.log_evidence) else f"{row.log_evidence:.2f}"
-        evidence += "" if math.isnan(row.log_evidence_se) else f" +- {row.log_evidence_se:.2f}"
-        if row.width == math.inf:
-            return f"{'NNGP':>6} {scores} {'':>15}  {'exact':<9}  {evidence}"
-        return f"{row.width:>6g} {scores} {row.rhat:>7.3f} {row.ess:>7.0f}  {verdict:<9}  {evidence}".rstrip()
+        return lines + self.notes

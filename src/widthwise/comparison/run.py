@@ -1,28 +1,30 @@
 """`widthwise.compare`: from a table to scores and predictions at each width."""
 
+import json
 import math
 import os
-import tempfile
+import sys
 import warnings
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from widthwise.analysis.selection import NOISE_SDS, VARIANCES, select_prior
-from widthwise.comparison.fitting import fit_networks
+from widthwise.analysis.selection import NOISE_SDS, VARIANCES, select
+from widthwise.comparison.answer import decide
+from widthwise.comparison.fitting import fit_networks, posterior_paths
 from widthwise.comparison.options import Options
-from widthwise.comparison.result import OUTPUT_FILES, Comparison
+from widthwise.comparison.publish import OUTPUT_FILES, publish
+from widthwise.comparison.result import Comparison
+from widthwise.comparison.scoring import score_network, score_nngp
+from widthwise.data.columns import Columns, Reading, read_test, read_training
 from widthwise.data.splits import Split, split_table
-from widthwise.data.table import Table, read_table
 from widthwise.errors import WidthwiseError
-from widthwise.models.gp import nngp_regression
 from widthwise.models.network import Prior
-from widthwise.models.predictive import network_predictive, normal_log_density
-from widthwise.store.files import explaining_write_errors, sha256_of
+from widthwise.store.files import sha256_of
+from widthwise.store.folders import check_output_folder
 from widthwise.store.provenance import begin_record, finished
 
 FilePath = str | os.PathLike[str]
@@ -51,17 +53,24 @@ def compare(
     max_sweeps: int | None = None,
     device: str = "auto",
     progress: bool = False,
+    drop: Sequence[str | int] = (),
+    drop_missing: bool = False,
+    sheet: str | None = None,
+    decimal: str | None = None,
+    select_by: str = "nll",
+    input_scaling: str = "none",
 ) -> Comparison:
-    """Fits a network at each width, and the NNGP, to a CSV file; with `out`, writes the results there.
+    """Fits a network at each width, and the NNGP, to a table, and says which to use.
 
-    `target` is a column's name or its number from 1. The variances and `noise_sd` apply to the data as
+    With `out`, it writes the results there and goes on from any interrupted run that it finds. `target` and
+    each of `drop` is a column's name or its number from 1. The variances and `noise_sd` apply to the data as
     the models see it, which is standardised by default; those left as None are selected on a validation
     split. Given all three and `test`, every row of `train` is trained on.
     """
     record = begin_record()
     if not all(isinstance(path, str | os.PathLike | None) for path in (train, test)):
         raise WidthwiseError(
-            "train and test are paths of CSV files; save a table with to_csv(path, index=False)"
+            "train and test are paths of CSV files or workbooks; save a table with to_csv(path, index=False)"
         )
     options = Options(
         activation=activation,
@@ -78,105 +87,93 @@ def compare(
         draws=draws,
         max_sweeps=max_sweeps,
         device=device,
+        select_by=select_by,
+        input_scaling=input_scaling,
     )
-    files = [Path(path) for path in (train, test) if path is not None]
-    table = read_table(files[0])
-    column = table.column(target)
-    test_values = None if test is None else read_table(Path(test)).in_order_of(table)
-    selecting = len(options.given) < len(Prior._fields)
-    split = split_table(
-        table.values,
-        test_values,
-        column,
-        validate=selecting or test is None,
-        standardize=standardize,
-        seed=seed,
+    reading = Reading(
+        target, [drop] if isinstance(drop, str | int) else list(drop), drop_missing, sheet, decimal
     )
+    tables = [read_training(Path(train), reading)]
+    tables += [] if test is None else [read_test(Path(test), reading, tables[0])]
+    split = _split(tables, options)
     networks = [options.network(width, split.train.x.shape[1]) for width in options.widths]
-    if out is not None:
-        _check_output_folder(Path(out), files)
+    folder = None if out is None else Path(out)
+    if folder:
+        check_output_folder(folder, OUTPUT_FILES, [table.path for table in tables])
     if options.warning:
         warnings.warn(options.warning, stacklevel=2)
+    notes = [note for table in tables for note in table.notes]
+    if progress:  # now, since a note may be a reason to stop and start again
+        *inputs, name = tables[0].names
+        read = f"Read {len(tables[0].rows):,} rows of {len(inputs)} inputs and the target {name!r}."
+        print(read, *notes, sep="\n", file=sys.stderr)
 
-    if selecting:
-        prior = select_prior(split.train, split.validation, activation, depth, **options.given)
+    if len(options.given) < len(Prior._fields):
+        prior, split = select(split, activation, depth, select_by, **options.given)
     else:
         prior = Prior(**options.given)
-    x, y, x_test, y_test = *split.train[:2], *split.test[:2]
-    limit = nngp_regression(x, y, x_test, activation, prior, depth)
+    prior = Prior(*map(float, prior))
+    nngp = score_nngp(split, prior, activation, depth)
+    fits = dict(zip(networks, fit_networks(networks, split, prior, options, progress, folder), strict=True))
+    failures = {network.width: fit.failure for network, fit in fits.items() if fit.failure}
+    scored = {
+        n.width: score_network(split, prior, n, fit, sampler) for n, fit in fits.items() if not fit.failure
+    }
+    models = [*scored.values(), nngp]
+    answer = decide([model.candidate for model in models], leave_one_out=not len(split.validation.y))
 
-    results, failures = [], {}
-    for network, fit in zip(networks, fit_networks(networks, split, prior, options, progress), strict=True):
-        if fit.failure:
-            failures[network.width] = fit.failure
-            results.append(({"width": network.width, "converged": False}, None))
-            continue
-        finite = network_predictive(network, prior, fit.weights, x, y, x_test, y_test)
-        extras = {"rhat": fit.rhat, "ess": fit.ess, "converged": fit.converged} | fit.statistics
-        results.append(
-            _in_target_units(split, network.width, finite.mean, finite.sd, finite.log_density, extras)
-        )
-    density = normal_log_density(y_test, limit.mean, limit.variance + prior.noise_sd**2)
-    exact = {"converged": True, "log_evidence": limit.log_evidence}
-    results.append(_in_target_units(split, math.inf, limit.mean, np.sqrt(limit.variance), density, exact))
-
+    rows = {"train": tables[0], "validation": tables[0], "test": tables[-1]}
     run = {
-        "files": {str(path): sha256_of(path) for path in files},
-        "target": table.names[column],
-        "target_column": column + 1,
-        "options": asdict(options),
+        "files": {str(table.path): sha256_of(table.path) for table in tables},
+        "target": tables[0].names[-1],
+        "target_column": tables[0].target_column,
+        "inputs": tables[0].names[:-1],
+        # As plain numbers, though a caller may have given NumPy's.
+        "options": json.loads(
+            json.dumps(asdict(options) | asdict(reading), default=lambda number: number.item())
+        ),
         "prior": prior._asdict(),
         "target_mean": split.target_mean,
         "target_scale": split.target_scale,
-        "run_lengths": {n.width: asdict(options.run_length(n, len(x))[0]) for n in networks},
+        "run_lengths": {n.width: asdict(options.run_length(n, len(split.train.x))[0]) for n in networks},
+        "answer": answer.to_json(),
         "provenance": finished(record),
-        "rows": {name: getattr(split, name).rows.tolist() for name in ("train", "validation", "test")},
+        "rows": {name: table.rows[getattr(split, name).rows].tolist() for name, table in rows.items()},
     }
-    summary = pd.DataFrame([row for row, _ in results], columns=_SUMMARY_COLUMNS)
-    predictions = pd.concat([frame for _, frame in results if frame is not None], ignore_index=True)
-    comparison = Comparison(summary, predictions, run, failures, _notes(table, column, split, prior, options))
-    if out is not None:
-        comparison.write(Path(out))
+    summaries = [
+        scored[n.width].summary if n.width in scored else {"width": n.width, "converged": False}
+        for n in networks
+    ]
+    numbers = range(len(split.test.y)) if test is None else tables[-1].rows
+    predictions = pd.concat([model.predictions.assign(row=numbers) for model in models], ignore_index=True)
+    comparison = Comparison(
+        pd.DataFrame([*summaries, nngp.summary], columns=_SUMMARY_COLUMNS),
+        predictions[["width", "row", "mean", "sd"]],
+        run,
+        failures,
+        notes + _notes(tables[0].names[:-1], split, prior, options),
+        answer,
+    )
+    if folder:
+        observed = split.target_mean + split.target_scale * split.test.y
+        publish(
+            comparison, folder, tables, posterior_paths(networks, split, prior, options, folder), observed
+        )
     return comparison
 
 
-def _check_output_folder(folder: Path, inputs: list[Path]) -> None:
-    """Now, rather than after minutes of sampling."""
-    for path in inputs:
-        if path.resolve() in [(folder / name).resolve() for name in OUTPUT_FILES]:
-            raise WidthwiseError(f"the results would overwrite {path}; choose another --out")
-    with explaining_write_errors(folder):
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
+def _split(tables: list[Columns], options: Options) -> Split:
+    values, test_values = tables[0].values, tables[1].values if len(tables) > 1 else None
+    inputs = values.shape[1] - 1
+    validate = test_values is None or len(options.given) < len(Prior._fields)
+    split = split_table(
+        values, test_values, inputs, validate=validate, standardize=options.standardize, seed=options.seed
+    )
+    return split.rescaled(inputs=math.sqrt(inputs)) if options.input_scaling == "fan_in" else split
 
 
-def _in_target_units(
-    split: Split,
-    width: float,
-    mean: np.ndarray,
-    sd: np.ndarray,
-    log_density: np.ndarray,
-    extras: dict[str, Any],
-) -> tuple[dict[str, Any], pd.DataFrame | None]:
-    scale = split.target_scale
-    row = extras | {
-        "width": width,
-        "nll": -log_density.mean() + math.log(scale),
-        "mse": np.mean((mean - split.test.y) ** 2) * scale**2,
-        "log_evidence": extras.get("log_evidence", math.nan) - len(split.train.y) * math.log(scale),
-    }
-    columns = {
-        "width": width,
-        "row": range(len(mean)),
-        "mean": split.target_mean + scale * mean,
-        "sd": scale * sd,
-    }
-    return row, pd.DataFrame(columns)
-
-
-def _notes(table: Table, target: int, split: Split, prior: Prior, options: Options) -> list[str]:
+def _notes(inputs: list[str], split: Split, prior: Prior, options: Options) -> list[str]:
     notes = []
-    inputs = [name for index, name in enumerate(table.names) if index != target]
     for name, values in zip(inputs, split.train.x.T, strict=True):
         if np.ptp(values) == 0:
             notes.append(
@@ -192,6 +189,10 @@ def _notes(table: Table, target: int, split: Split, prior: Prior, options: Optio
         notes.append(
             f"The prior was selected on only {len(split.validation.y)} rows, so it may be far off; "
             "give --noise-sd if you know it."
+        )
+    elif len(options.given) < len(prior):
+        notes.append(
+            "The prior was selected for the NNGP on the validation rows, which favours it in the choice."
         )
     if len(split.test.y) < _FEW_ROWS:
         notes.append(f"{len(split.test.y)} test rows are too few to rank the widths; try other seeds.")

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from widthwise.data.numbers import is_missing
-from widthwise.data.table import MAX_ROWS, Table, read_columns
+from widthwise.data.table import MAX_ROWS, Table, drop_flag, read_columns
 from widthwise.errors import WidthwiseError
 
 _INDEX_NAME = re.compile(r"#|id|idx|index|no\.?|nr\.?|row|rownames|row[ _]?id|unnamed: 0", re.IGNORECASE)
@@ -134,7 +134,7 @@ def _doubts(columns: Columns, classes: bool) -> list[str]:
     notes, target = [], columns.values[:, -1]
     for name, values in zip(columns.names[:-1], columns.values.T, strict=False):
         if _counts_rows(values):
-            notes.append(f"Column {name!r} counts the rows. If it is an index, add --drop {name!r}.")
+            notes.append(f"Column {name!r} counts the rows. If it is an index, add {drop_flag(name)}.")
         elif (
             not classes and len(columns.names) > 2 and len(values) >= 20 and np.ptp(values) and np.ptp(target)
         ):
@@ -142,6 +142,6 @@ def _doubts(columns: Columns, classes: bool) -> list[str]:
             if abs(correlation) > _NEAR_COPY:
                 notes.append(
                     f"Input {name!r} is nearly the target (correlation {correlation:.2f}). "
-                    f"If it is another outcome, add --drop {name!r}."
+                    f"If it is another outcome, add {drop_flag(name)}."
                 )
     return notes

@@ -152,6 +152,6 @@ def _short_header(
     if delimiter == SPACES:  # a title's words, which spaces split too
         return None
     raise WidthwiseError(
-        f"{path}, line {below[0].line}: {length} cells, where the header on line {row.line} has {len(names)}; "
+        f"{path}, line {below[0].line}: {length} cells, where line {row.line} names {len(names)}; "
         "name every column, and if commas both separate cells and mark decimals, save it with semicolons"
     )

@@ -24,11 +24,13 @@ _COMMENT = re.compile(r"\s*(#(?!N/A|[A-Z/0]+[!?])|%|//)")  # but not Excel's #N/
 _HINT = re.compile(r'"?sep=(.)"?[;,\t]*\s*', re.IGNORECASE)
 _WORD = re.compile(r'"[^"]*"|\S+')
 
-# Bytes that are not UTF-8 are read as Windows writes them. Only names and text can be affected.
-codecs.register_error(
-    "windows",
-    lambda error: (error.object[error.start : error.end].decode("cp1252", "replace"), error.end),  # type: ignore[attr-defined]
-)
+
+def _as_windows(error: Any) -> tuple[str, int]:
+    """Bytes that are not UTF-8 are read as Windows writes them. Only names and text can be affected."""
+    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+
+
+codecs.register_error("windows", _as_windows)
 
 
 class Row(NamedTuple):
@@ -61,7 +63,7 @@ def open_sheet(path: Path, sheet: str | None = None) -> Sheet:
 def _check_size(path: Path, size: int) -> None:
     if size > MAX_BYTES:
         raise WidthwiseError(
-            f"{path} holds {size / 1e6:,.0f} MB, over the limit of {MAX_BYTES / 1e6:.0f} MB; give a sample of it"
+            f"{path} holds {size / 1e6:,.0f} MB, over the limit of {MAX_BYTES / 1e6:.0f}; give a sample"
         )
 
 

@@ -62,7 +62,7 @@ class Table:
         if not found:
             return
         (line, cell), column = min(found)
-        drop = f"leave the column out with --drop {self.names[column]!r}"
+        drop = f"leave the column out with {drop_flag(self.names[column])}"
         if is_missing(cell):
             problem = f"the value is missing; fill it in, leave such rows out with --drop-missing, or {drop}"
         elif np.isnan(self.values[:, column]).all():
@@ -70,6 +70,11 @@ class Table:
         else:
             problem = f"{cell[:40]!r} is not a finite number; mend the cell, delete the row, or {drop}"
         raise WidthwiseError(f"{self.path}, line {line}, column {self.names[column]!r}: {problem}")
+
+
+def drop_flag(name: str) -> str:
+    """Quoted so that a shell takes any name as text."""
+    return "--drop '" + "".join(filter(str.isprintable, name)).replace("'", "'\\''") + "'"
 
 
 def _find_column(path: Path, names: list[str], wanted: str | int) -> int:

@@ -8,6 +8,8 @@ from matplotlib.lines import Line2D
 
 from widthwise.figures import parts, style
 
+_TICKS = [*(-(10**power) for power in range(1, 8)), 0, 10, 100]
+
 
 def draw(table: pd.DataFrame, **choice: Any) -> parts.Drawing:
     shown = parts.pick(table, **choice)
@@ -25,7 +27,9 @@ def draw(table: pd.DataFrame, **choice: Any) -> parts.Drawing:
                 axes.plot(curve["ldl"], curve["cdf"], **look)
                 key[width] = Line2D([], [], label="NNGP" if width == math.inf else f"width {width:g}", **look)
             if rows["ldl"].min() < -100:
-                axes.set_xscale("symlog", linthresh=10)
+                axes.set_xscale("asinh", linear_width=10)
+                axes.set_xticks([tick for tick in _TICKS if rows["ldl"].min() <= tick <= rows["ldl"].max()])
+                axes.minorticks_off()
                 axes.xaxis.set_major_formatter(parts.plain_ticks())
             row = rows.iloc[0]
             axes.set(

@@ -38,6 +38,6 @@ def draw(spectra: pd.DataFrame, **choice: Any) -> parts.Drawing:
     ]
     for axes, label in zip(grid[:, 0], labels, strict=True):
         axes.set_ylabel(label)
-    title = f"Posteriors on {shown['fits'].max():g} datasets: {parts.network_label(row)}; {parts.data_label(row)}."
+    title = spectrum_parts.posterior_title(shown)
     spectrum_parts.add_key(figure, shown, title, parts.line("removed from the data", "0.93", linewidth=7))
     return figure, shown

@@ -1,4 +1,4 @@
-"""Prior and posterior functions of a low-pass network as the threshold grows: the paper's Figures 14 and 15."""
+"""Prior and posterior functions of a low-pass network by threshold: the paper's Figures 14 and 15."""
 
 from typing import Any
 

@@ -5,14 +5,11 @@ from typing import Any
 import pandas as pd
 
 from widthwise.figures import parts
-from widthwise.figures.spectrum_parts import draw_spectra
+from widthwise.figures.spectrum_parts import draw_spectra, posterior_title
 
 
 def draw(spectra: pd.DataFrame, **choice: Any) -> parts.Drawing:
     rows = parts.pick(spectra, study="spectra", stage="posterior", **choice)
     if rows.empty:
         return None
-    row, datasets = rows.iloc[0], rows["fits"].max()
-    return draw_spectra(
-        rows, f"Posteriors on {datasets:g} datasets: {parts.network_label(row)}; {parts.data_label(row)}."
-    )
+    return draw_spectra(rows, posterior_title(rows))

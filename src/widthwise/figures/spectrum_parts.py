@@ -12,12 +12,13 @@ from matplotlib.ticker import LogLocator, NullFormatter
 from widthwise.figures import parts, style
 
 PERCENTILES = {"p50": "Median", "p90": "90th percentile", "p99": "99th percentile"}
+_GENERATOR = style.TRUTH | {"color": "#8C510A", "linewidth": 1.8}
 
 
 def look_of(row: Any) -> dict[str, Any]:
     if row.model == "bnn":
         return {"color": style.width_colour(int(row.width)), "linewidth": 1.1}
-    return parts.NNGP | {"color": "black"} if row.model == "nngp" else style.TRUTH
+    return parts.NNGP | {"color": "black"} if row.model == "nngp" else _GENERATOR
 
 
 def series_of(rows: pd.DataFrame) -> list[pd.DataFrame]:
@@ -29,7 +30,10 @@ def series_of(rows: pd.DataFrame) -> list[pd.DataFrame]:
 
 
 def plot(axes: Axes, values: pd.Series, **look: Any) -> None:
+    limits = axes.dataLim.frozen()
     axes.plot(values.index, values.where((values > 0) & np.isfinite(values)), **look)
+    if look == _GENERATOR:  # its last frequencies plunge, and would squeeze everything else
+        axes.dataLim.y0 = min(limits.y0, values[: len(values) // 4 + 1].where(values > 0).min())
 
 
 def log_axes(axes: Axes, frequencies: int, ratio: bool = False) -> None:
@@ -48,6 +52,11 @@ def log_axes(axes: Axes, frequencies: int, ratio: bool = False) -> None:
         axes.yaxis.set_major_locator(LogLocator(subs=steps, numticks=30))
         axes.yaxis.set_major_formatter(parts.plain_ticks())
         axes.yaxis.set_minor_formatter(NullFormatter())
+
+
+def posterior_title(rows: pd.DataFrame) -> str:
+    row, datasets = rows.iloc[0], rows["fits"].max()
+    return f"Posteriors on {datasets:g} datasets: {parts.network_label(row)}; {parts.data_label(row)}."
 
 
 def add_key(figure: Figure, rows: pd.DataFrame, title: str, *more: Line2D) -> None:

@@ -64,7 +64,8 @@ def draw_columns(columns: list[pd.DataFrame]) -> parts.Drawing:
 
 def _title(row: Any, one_source: bool) -> str:
     if one_source:
-        return f"{parts.network_label(row)}\n{parts.data_label(row)} ({'matched' if row.matched else 'mismatched'})"
+        match = "matched" if row.matched else "mismatched"
+        return f"{parts.network_label(row)}\n{parts.data_label(row)} ({match})"
     return f"{parts.network_label(row)}\n{GENERATORS[row.generator].label} data"
 
 

@@ -26,7 +26,7 @@ def make_figure(store: Store, run: RunPaths, config: Science, figure: str) -> No
     counts = [tables_record["fits_by_study"].get(study, [0, 0]) for study in FIGURES[figure].fits_of]
     fits, planned = sum(done for done, _ in counts), sum(wanted for _, wanted in counts)
     remove_outputs(store, run, figure)
-    outputs = {}
+    outputs: dict[str, str] = {}
     for name, choice in FIGURES[figure].files(config).items():
         with matplotlib.rc_context(STYLE):  # type: ignore[arg-type]
             drawing = (

@@ -1,4 +1,4 @@
-"""Merging stored summaries into the studies' tables. It reads no posterior, and holds one cell's histograms."""
+"""Merging stored summaries into the studies' tables. It holds one cell's histograms at a time."""
 
 import math
 from collections import defaultdict

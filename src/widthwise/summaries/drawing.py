@@ -18,7 +18,7 @@ def from_prior(
     activation: str, width: int | None, prior: Prior, x: np.ndarray, draws: int, rng: np.random.Generator
 ) -> Iterator[np.ndarray]:
     """Batches of shape (draws, points). A width of None is the NNGP."""
-    root = None if width else symmetric_root(limit_kernel(activation, prior)(x, x))
+    root = np.empty(0) if width else symmetric_root(limit_kernel(activation, prior)(x, x))
     batch = _batch(width or 1, len(x))
     for start in range(0, draws, batch):
         count = min(batch, draws - start)

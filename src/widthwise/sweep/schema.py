@@ -219,7 +219,7 @@ def _table_entry(entry: Any) -> Any:
 
 class RealData(Networks, Sampled):
     tables: list[Annotated[str | OwnTable, BeforeValidator(_table_entry)]] = _rule(
-        "give a list of datasets' names, or of entries such as {name: houses, file: houses.csv, target: price}",
+        "give a list of names, or of entries such as {name: houses, file: houses.csv, target: price}",
         default=list(BENCHMARKS),
         min_length=1,
     )

@@ -1,0 +1,86 @@
+"""A comparison's figures. They hold none of the user's text, which fonts and mathtext could mangle."""
+
+import math
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from widthwise.comparison.result import Comparison
+from widthwise.figures import parts, style
+
+
+def gaps(result: Comparison) -> tuple[Figure, pd.DataFrame]:
+    rows = result.answer.table[result.answer.table["width"] < math.inf].astype({"width": int})
+    titles = {
+        "choosing_delta_nll": (f"The choice: {result.answer.chosen_on} NLL", parts.DELTAS["delta_nll"]),
+        "delta_nll": ("The check: test NLL", parts.DELTAS["delta_nll"]),
+        "delta_mse": ("The check: test MSE", parts.DELTAS["delta_mse"]),
+    }
+    figure, grid = style.panels(1, len(titles))
+    for axes, (score, (title, label)) in zip(grid[0], titles.items(), strict=True):
+        axes.axhline(0, **parts.NNGP)
+        for _, row in rows.iterrows():
+            colour, margin = style.width_colour(row["width"]), row[f"{score}_high"] - row[score]
+            look = {"color": colour, "markerfacecolor": colour if row["trusted"] else "white"}
+            axes.errorbar(
+                row["width"],
+                row[score],
+                margin if margin < math.inf else None,
+                fmt="o",
+                markersize=6,
+                capsize=3,
+                **look,
+            )
+        # A narrow network can lose by far more than the others win.
+        sizes = rows[[f"{score}_low", f"{score}_high"]].abs().max(axis=1)
+        if math.inf > sizes.max() > 10 * sizes.min() > 0:
+            axes.set_yscale("symlog", linthresh=10 ** np.ceil(np.log10(sizes.min())), linscale=1.2)
+            axes.yaxis.set_major_formatter(parts.plain_ticks())
+            axes.autoscale_view()
+        style.width_axis(axes, rows["width"])
+        axes.set(title=title, xlabel="Width", ylabel=label)
+    key = [
+        parts.line("NNGP", "0.35", linestyle="--", linewidth=1),
+        parts.line("trusted fit", "0.25", marker="o", linestyle=""),
+        parts.line("doubtful fit", "0.25", marker="o", linestyle="", markerfacecolor="white"),
+    ]
+    title = "Below zero the finite network wins. Bars: 95% intervals over rows."
+    figure.legend(handles=key, loc="outside lower center", ncols=3, title=title, title_fontsize=8)
+    return figure, rows
+
+
+def errors(result: Comparison, observed: np.ndarray) -> tuple[Figure, pd.DataFrame]:
+    """Of the network that the choice ranks first, and of the NNGP."""
+    ranked = result.answer.table.sort_values("choosing_nll")["width"]
+    widths = [*ranked[ranked < math.inf][:1], math.inf]
+    noise = (result.run["prior"]["noise_sd"] * result.run["target_scale"]) ** 2
+    figure, grid = style.panels(1, len(widths), panel_width=4.35, sharex=True, sharey=True)
+    shown = []
+    for axes, width in zip(grid[0], widths, strict=True):
+        rows = result.predictions[result.predictions["width"] == width].assign(observed=observed)
+        rows = rows.assign(
+            error=rows["mean"] - rows["observed"], margin=1.96 * np.sqrt(rows["sd"] ** 2 + noise)
+        )
+        colour = "0.25" if width == math.inf else style.width_colour(int(width))
+        axes.axhline(0, color="0.35", linewidth=0.8)
+        axes.errorbar(
+            rows["observed"],
+            rows["error"],
+            rows["margin"],
+            fmt="none",
+            color=colour,
+            alpha=0.3,
+            linewidth=0.8,
+        )
+        axes.plot(rows["observed"], rows["error"], "o", color=colour, markersize=3)
+        name, covered = (
+            "NNGP" if width == math.inf else f"Width {width:g}",
+            (rows["error"].abs() <= rows["margin"]).mean(),
+        )
+        axes.set(
+            title=f"{name}: {covered:.0%} of the intervals hold the observed value", xlabel="Observed target"
+        )
+        shown.append(rows)
+    grid[0, 0].set_ylabel("Predicted minus observed")
+    return figure, pd.concat(shown)

@@ -1,0 +1,83 @@
+"""Writing a comparison's folder: tables, figures that can be audited, and the page."""
+
+import base64
+import math
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import matplotlib
+import numpy as np
+
+from widthwise.comparison import plots
+from widthwise.comparison.result import TABLE_FILES, Comparison
+from widthwise.data.benchmarks import TableFacts
+from widthwise.data.columns import Columns
+from widthwise.figures.style import STYLE
+from widthwise.store.figures import write_figure
+from widthwise.store.files import DamagedFile, sha256_of, write_bytes
+from widthwise.store.hdf5 import verify
+from widthwise.store.layout import RunPaths, Store
+from widthwise.store.provenance import begin_record, finished
+from widthwise.store.records import keep_record
+from widthwise.store.tables import write_stored_table
+
+PAGE = "report.html"
+OUTPUT_FILES = (*TABLE_FILES, PAGE, "figures/gaps.csv", "figures/errors.csv")
+
+
+def publish(
+    result: Comparison, out: Path, tables: list[Columns], posteriors: list[Path], observed: np.ndarray
+) -> None:
+    store, run, began = Store(out), RunPaths(out), begin_record()
+
+    def link(path: Path) -> dict[str, str]:
+        return {"path": store.relative(path), "sha256": sha256_of(path)}
+
+    result.write(out)
+    config = {"kind": "config", "config": result.run["options"]}
+    content = {
+        "kind": "comparison",
+        "outputs": {name: sha256_of(out / name) for name in TABLE_FILES},
+        "config": keep_record(store, run, config),
+        "scores": [],
+        "posteriors": list(map(link, posteriors)),
+        "data": [link(_keep_table(out, table)) for table in tables],
+        "fits": len(posteriors),
+        "planned_fits": len(posteriors),
+        "provenance": finished(began),
+    }
+    record = {"results": str(out), "tables": keep_record(store, run, content), "provenance": finished(began)}
+    outputs: dict[str, str] = {}
+    with matplotlib.rc_context(STYLE):  # type: ignore[arg-type]
+        drawings = {"errors": plots.errors(result, observed)}
+        if len(result.answer.table) > 1:
+            drawings["gaps"] = plots.gaps(result)
+        for name, (picture, numbers) in drawings.items():
+            outputs |= write_figure(run.figure(name, "csv"), out, picture, numbers, record)
+    keep_record(store, run, {"kind": "figure", "outputs": outputs, "provenance": finished(began)})
+    images = {name: base64.b64encode(run.figure(name, "png").read_bytes()).decode() for name in drawings}
+    write_bytes(out / PAGE, _page(result, images).encode(errors="replace"))
+
+
+def _keep_table(out: Path, table: Columns) -> Path:
+    """The numbers as they were read, so that an audit does not depend on where the user's file is."""
+    file_sha256 = sha256_of(table.path)
+    path = out / "data" / f"{file_sha256[:12]}_{TableFacts.of(table.values).sha256[:12]}.h5"
+    try:
+        verify(path)
+    except DamagedFile:
+        origin = begin_record(file=table.path.name, file_sha256=file_sha256, notes=table.notes)
+        write_stored_table(path, table.names, table.values, finished(origin))
+    return path
+
+
+def _page(result: Comparison, images: dict[str, str]) -> str:
+    environment = jinja2.Environment(
+        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    template = environment.from_string(Path(__file__).with_name("page.html").read_text(encoding="utf-8"))
+    files: list[Any] = [(Path(path).name, sha256) for path, sha256 in result.run["files"].items()]
+    return template.render(
+        result=result, run=result.run, answer=result.answer, files=files, images=images, inf=math.inf
+    )

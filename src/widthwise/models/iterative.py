@@ -1,0 +1,114 @@
+"""GP regression by SciPy's conjugate gradients, for more rows than a kernel matrix has room for.
+
+With A = K + noise I and a Nystrom approximation Q of K, the preconditioner is S = (Q + noise I)^-1/2. Since
+K - Q is positive semidefinite, SAS has no eigenvalue below 1. So the residuals bound the errors outright: a
+variance is off by at most |r_k|^2, and a mean by |r_k| |r_y|.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse.linalg import LinearOperator, cg
+
+from widthwise.models.gp import Kernel, kernel_diagonal
+
+_TILE = 500
+_TEST_ROWS_AT_ONCE = 255
+_VECTORS = 10  # that an iteration holds, for each right side
+_MAX_RANK = 2500
+
+
+class IterativePosterior(NamedTuple):
+    mean: np.ndarray
+    variance: np.ndarray  # of f, without noise
+    error: float  # at most: of a mean in noise sds, and of a variance in noise variances
+    iterations: int  # of the slowest batch of test rows
+
+
+class _KernelMatrix:
+    """The lower triangle in tiles. Those past `room` bytes are computed anew for each product."""
+
+    def __init__(self, kernel: Kernel, x: np.ndarray, room: float) -> None:
+        self._kernel, self._x = kernel, x
+        self._parts = [slice(start, start + _TILE) for start in range(0, len(x), _TILE)]
+        self._kept: dict[tuple[int, int], np.ndarray] = {}
+        self._most = int(room / (8 * _TILE**2))
+
+    def __matmul__(self, vectors: np.ndarray) -> np.ndarray:
+        product = np.zeros(vectors.shape)
+        for i, rows in enumerate(self._parts):
+            for j, columns in enumerate(self._parts[: i + 1]):
+                tile = self._kept.get((i, j))
+                if tile is None:
+                    tile = self._kernel(self._x[rows], self._x[columns])
+                    if len(self._kept) < self._most:
+                        self._kept[i, j] = tile
+                product[rows] += tile @ vectors[columns]
+                if i != j:
+                    product[columns] += tile.T @ vectors[rows]
+        return product
+
+
+def _preconditioner(
+    kernel: Kernel, x: np.ndarray, noise_sd: float, rank: int
+) -> Callable[[np.ndarray], np.ndarray]:
+    landmarks = x[np.random.default_rng(0).choice(len(x), rank, replace=False)]
+    values, vectors = np.linalg.eigh(kernel(landmarks, landmarks))
+    sound = values > 1e-12 * values[-1]
+    whitening = vectors[:, sound] / np.sqrt(values[sound])
+    factor = np.empty((len(x), sound.sum()))  # Q is this times its transpose
+    parts = np.array_split(np.arange(len(x)), -(-len(x) // 100))
+    for rows in parts:
+        factor[rows] = kernel(x[rows], landmarks) @ whitening
+    values, vectors = np.linalg.eigh(factor.T @ factor)
+    for rows in parts:
+        factor[rows] = factor[rows] @ vectors
+    # (1 - noise_sd / root) / values, in a form that holds at values of 0.
+    root = np.sqrt(np.maximum(values, 0) + noise_sd**2)
+    shrink = (1 / (root * (root + noise_sd)))[:, None]
+    return lambda right: (right - factor @ (shrink * (factor.T @ right))) / noise_sd
+
+
+def iterative_regression(
+    kernel: Kernel,
+    x: np.ndarray,
+    y: np.ndarray,
+    x_test: np.ndarray,
+    noise_sd: float,
+    *,
+    tolerance: float,
+    max_iterations: int,
+    memory_bytes: float,
+) -> IterativePosterior:
+    rows, batch = len(x), min(len(x_test), _TEST_ROWS_AT_ONCE)
+    rank = max(min(rows // 4, _MAX_RANK, int(0.3 * memory_bytes / (8 * rows))), 1)
+    precondition = _preconditioner(kernel, x, noise_sd, rank)
+    matrix = _KernelMatrix(kernel, x, memory_bytes - 8 * rows * (rank + _VECTORS * (batch + 1)))
+
+    def apply(flat: np.ndarray) -> np.ndarray:
+        inner = precondition(flat.reshape(rows, -1))
+        return precondition(matrix @ inner + noise_sd**2 * inner).ravel()
+
+    means, variances, error, iterations = [], [], 0.0, 0
+    for start in range(0, len(x_test), batch):
+        test = x_test[start : start + batch]
+        # All right sides as one long vector, so that each pass over the kernel serves them all.
+        right = precondition(np.column_stack([y, kernel(x, test) / noise_sd]))
+        steps: list[None] = []
+        flat, _ = cg(
+            LinearOperator((right.size, right.size), apply, dtype=float),
+            right.ravel(),
+            rtol=0,
+            atol=tolerance**0.5,
+            maxiter=max_iterations,
+            callback=lambda _, steps=steps: steps.append(None),
+        )
+        solved, residual = flat.reshape(right.shape), right - apply(flat).reshape(right.shape)
+        # Adding the residual's term makes each error the product of two residuals.
+        means.append(noise_sd * (solved[:, 0] @ right[:, 1:] + residual[:, 0] @ solved[:, 1:]))
+        explained = noise_sd**2 * np.sum(solved * (right + residual), axis=0)[1:]
+        variances.append(np.maximum(kernel_diagonal(kernel, test) - explained, 0))
+        sizes = np.linalg.norm(residual, axis=0)
+        error, iterations = float(np.max([error, sizes[1:].max() * sizes.max()])), max(iterations, len(steps))
+    return IterativePosterior(np.concatenate(means), np.concatenate(variances), error, iterations)

@@ -1,0 +1,1 @@
+"""The NNGP on its own: regression at any size, and classification."""

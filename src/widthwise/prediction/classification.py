@@ -1,0 +1,151 @@
+"""`widthwise.nngp_classify`: regression on each class's indicator, made into probabilities.
+
+A class's probability is the softmax of `sharpness` times its predictive mean over its predictive sd. The
+sharpness, and any hyperparameter that is not given, minimise the leave-one-out log loss of the training rows.
+"""
+
+import math
+from dataclasses import dataclass
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.optimize import minimize_scalar
+from scipy.special import log_softmax, softmax
+
+from widthwise.analysis.selection import NOISE_SDS, VARIANCES
+from widthwise.data.table import MAX_ROWS
+from widthwise.errors import WidthwiseError
+from widthwise.models.gp import kernel_diagonal, limit_kernel
+from widthwise.models.network import Prior
+from widthwise.prediction.checks import checked_inputs
+
+MAX_CLASSES = 100
+_SELECTION_ROWS = 1500
+_BIAS_VARIANCES = (0.1, 1.0)
+
+
+@dataclass(frozen=True)
+class Classification:
+    classes: np.ndarray  # sorted
+    probabilities: np.ndarray  # (test rows, classes)
+    prior: Prior
+    sharpness: float
+    leave_one_out_accuracy: float
+
+    @property
+    def labels(self) -> np.ndarray:
+        return self.classes[self.probabilities.argmax(axis=1)]
+
+    def scores(self, labels: ArrayLike) -> dict[str, float]:
+        """Against the test rows' true labels. A class that training never saw makes the log loss infinite."""
+        if np.shape(labels) != self.probabilities.shape[:1]:
+            raise WidthwiseError(f"give a label for each of the {len(self.probabilities)} test rows")
+        truth = np.asarray(labels)[:, None] == self.classes
+        with np.errstate(divide="ignore"):
+            log_loss = -np.log(np.sum(self.probabilities, axis=1, where=truth)).mean()
+        return {"accuracy": float(np.mean(self.labels == np.asarray(labels))), "log_loss": float(log_loss)}
+
+
+class _Fit(NamedTuple):
+    loss: float
+    prior: Prior
+    sharpness: float
+    accuracy: float
+
+
+def nngp_classify(
+    x: ArrayLike,
+    labels: ArrayLike,
+    x_test: ArrayLike,
+    *,
+    activation: str = "relu",
+    depth: int = 1,
+    weight_variance: float | None = None,
+    bias_variance: float | None = None,
+    noise_sd: float | None = None,
+    standardize: bool = True,
+) -> Classification:
+    """Class probabilities at `x_test`, from (n, d) inputs and n labels, which may be numbers or text.
+
+    Inputs are standardised by the training rows unless told otherwise, and divided by sqrt(d).
+    """
+    given = np.asarray(labels)
+    inputs, test = checked_inputs(x, given, x_test, MAX_ROWS)
+    if any(label is None or label != label for label in given.tolist()):
+        raise WidthwiseError("labels holds a missing value; remove or fill in those rows")
+    classes, codes = np.unique(given, return_inverse=True)
+    if not 2 <= len(classes) <= min(MAX_CLASSES, len(given) // 2):
+        raise WidthwiseError(
+            f"the target has {len(classes):,} classes in {len(given):,} rows; give 2 to {MAX_CLASSES}, "
+            "with two rows a class on average. For a target that is a quantity, use regression"
+        )
+    if noise_sd is not None and not 0 < noise_sd < math.inf:
+        raise WidthwiseError(f"noise_sd is {noise_sd}; give a number above 0, or leave it to be selected")
+    centre, scale = (inputs.mean(0), np.where(np.ptp(inputs, 0), inputs.std(0), 1)) if standardize else (0, 1)
+    inputs, test = ((rows - centre) / scale / math.sqrt(inputs.shape[1]) for rows in (inputs, test))
+    indicators = np.eye(len(classes))[codes]
+
+    def options(value: float | None, grid: tuple[float, ...]) -> tuple[float, ...]:
+        return grid if value is None else (value,)
+
+    some, noise_sds = (
+        np.random.default_rng(0).permutation(len(inputs))[:_SELECTION_ROWS],
+        options(noise_sd, NOISE_SDS[::2]),
+    )
+    pairs = product(options(weight_variance, VARIANCES), options(bias_variance, _BIAS_VARIANCES))
+    prior = min(
+        _Spectral(inputs[some], indicators[some], activation, depth, pair).best_of(noise_sds)
+        for pair in pairs
+    ).prior
+    whole = _Spectral(inputs, indicators, activation, depth, prior[:2])
+    fit = whole.best_of((prior.noise_sd,))
+    logits = np.concatenate(
+        [whole.logits(rows, prior.noise_sd) for rows in np.array_split(test, -(-len(test) // 256))]
+    )
+    return Classification(
+        classes, softmax(fit.sharpness * logits, axis=1), prior, fit.sharpness, fit.accuracy
+    )
+
+
+class _Spectral:
+    """One eigendecomposition serves every noise level and every row left out."""
+
+    def __init__(
+        self, x: np.ndarray, indicators: np.ndarray, activation: str, depth: int, variances: Any
+    ) -> None:
+        self._x, self._indicators, self._variances = x, indicators, variances
+        self._kernel = limit_kernel(activation, Prior(variances[0], variances[1], 0), depth)
+        values, self._vectors = np.linalg.eigh(self._kernel(x, x))
+        self._values = np.maximum(values, 0)
+        self._targets = indicators - 1 / indicators.shape[1]
+        self._projected = self._vectors.T @ self._targets
+
+    def best_of(self, noise_sds: tuple[float, ...]) -> _Fit:
+        return min(map(self._leave_one_out, noise_sds))
+
+    def _leave_one_out(self, noise_sd: float) -> _Fit:
+        scaled = self._vectors / (self._values + noise_sd**2)
+        precision = np.sum(scaled * self._vectors, axis=1, keepdims=True)
+        logits = (self._targets - scaled @ self._projected / precision) * np.sqrt(precision)
+        # As Platt does: with hard targets, classes that the rows separate would be given certainty.
+        rows, classes = logits.shape
+        soft = (rows * self._indicators + 1) / (rows + classes)
+        found = minimize_scalar(
+            lambda power: -np.sum(soft * log_softmax(np.exp(power) * logits, axis=1)) / rows,
+            bounds=(-8, 8),
+            options={"xatol": 1e-3},
+        )
+        accuracy = float(np.mean(logits.argmax(axis=1) == soft.argmax(axis=1)))
+        return _Fit(
+            found.fun, Prior(self._variances[0], self._variances[1], noise_sd), math.exp(found.x), accuracy
+        )
+
+    def logits(self, x_test: np.ndarray, noise_sd: float) -> np.ndarray:
+        cross = self._kernel(x_test, self._x) @ self._vectors
+        gain = cross / (self._values + noise_sd**2)
+        variance = (
+            np.maximum(kernel_diagonal(self._kernel, x_test) - np.sum(gain * cross, axis=1), 0) + noise_sd**2
+        )
+        return gain @ self._projected / np.sqrt(variance)[:, None]

@@ -1,0 +1,124 @@
+"""Classification and regression from files to files, for the commands."""
+
+import json
+import math
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from widthwise.analysis.selection import select_prior
+from widthwise.data.columns import Columns, Reading, read_test, read_training
+from widthwise.data.numbers import is_number
+from widthwise.data.splits import Part, Split, split_table
+from widthwise.models.network import Prior
+from widthwise.models.predictive import normal_log_density
+from widthwise.prediction.classification import nngp_classify
+from widthwise.prediction.regression import MAX_ROWS, nngp_regress
+from widthwise.store.files import sha256_of, write_bytes
+from widthwise.store.folders import check_output_folder
+from widthwise.store.provenance import begin_record, finished
+
+_OUTPUTS = ("predictions.csv", "run.json")
+_SELECTION_ROWS = 1000
+
+
+def as_text(cell: str) -> str:
+    """A spreadsheet would run a cell that starts like a formula."""
+    return f"'{cell}" if cell.startswith(("=", "+", "-", "@", "\t", "\r")) and not is_number(cell) else cell
+
+
+class _Job:
+    def __init__(self, train: Path, test: Path | None, out: Path, reading: Reading) -> None:
+        self._record, self._out = begin_record(), out
+        self._files = [train, *filter(None, [test])]
+        self.training = read_training(train, reading)
+        self.testing: Columns | None = read_test(test, reading, self.training) if test else None
+        check_output_folder(out, _OUTPUTS, self._files)
+
+    def split(self, seed: int, standardize: bool) -> Split:
+        values, test = self.training.values, self.testing.values if self.testing else None
+        return split_table(
+            values, test, values.shape[1] - 1, validate=False, standardize=standardize, seed=seed
+        )
+
+    def finish(self, split: Split, predictions: pd.DataFrame, found: dict[str, Any]) -> dict[str, Any]:
+        predictions.insert(0, "row", (self.testing or self.training).rows[split.test.rows])
+        run = found | {
+            "target": self.training.names[-1],
+            "inputs": self.training.names[:-1],
+            "rows": {"train": len(split.train.y), "test": len(split.test.y)},
+            "notes": self.training.notes + (self.testing.notes if self.testing else []),
+            "files": {str(path): sha256_of(path) for path in self._files},
+            "provenance": finished(self._record),
+        }
+        portable = {key: str(value) if value == math.inf else value for key, value in run.items()}
+        for name, text in zip(
+            _OUTPUTS, [predictions.to_csv(index=False), json.dumps(portable, indent=1)], strict=True
+        ):
+            write_bytes(self._out / name, text.encode())
+        return run
+
+
+def classify_table(
+    train: Path, test: Path | None, out: Path, reading: Reading, seed: int, **model: Any
+) -> dict[str, Any]:
+    job = _Job(train, test, out, replace(reading, classes=True))
+    split = job.split(seed, standardize=False)
+    labels = np.array(job.training.labels)[split.train.rows]
+    truth = np.array((job.testing or job.training).labels)[split.test.rows]
+    found = nngp_classify(split.train.x, labels, split.test.x, **model)
+    if unseen := sorted(set(truth.tolist()) - set(labels.tolist())):
+        job.training.notes.append(
+            f"No training row has the class {unseen[0]!r}, so the log loss is infinite."
+        )
+    columns = {"class": map(as_text, truth), "predicted": map(as_text, found.labels)}
+    columns |= {
+        f"p_{name}": values for name, values in zip(found.classes, found.probabilities.T, strict=True)
+    }
+    facts = {
+        "classes": found.classes.tolist(),
+        "prior": found.prior._asdict(),
+        "sharpness": found.sharpness,
+        "options": model | {"seed": seed},
+    }
+    return job.finish(
+        split,
+        pd.DataFrame({name: list(values) for name, values in columns.items()}),
+        found.scores(truth) | facts,
+    )
+
+
+def regress_table(
+    train: Path,
+    test: Path | None,
+    out: Path,
+    reading: Reading,
+    seed: int,
+    standardize: bool,
+    given: dict[str, float],
+    **model: Any,
+) -> dict[str, Any]:
+    job = _Job(train, test, out, replace(reading, max_rows=MAX_ROWS))
+    split = job.split(seed, standardize)
+    if len(given) < len(Prior._fields):
+        some = np.random.default_rng(seed).permutation(len(split.train.y))[: 2 * _SELECTION_ROWS]
+        cut = min(_SELECTION_ROWS, len(some) * 4 // 5)
+        fitted, held_out = (Part(*(array[rows] for array in split.train)) for rows in np.split(some, [cut]))
+        given = select_prior(fitted, held_out, model["activation"], model["depth"], **given)._asdict()
+    found = nngp_regress(split.train.x, split.train.y, split.test.x, **given, **model)  # type: ignore[arg-type]
+    scale, density = (
+        split.target_scale,
+        normal_log_density(split.test.y, found.mean, found.variance + given["noise_sd"] ** 2),
+    )
+    facts = {
+        "nll": math.log(scale) - density.mean(),
+        "mse": scale**2 * np.mean((found.mean - split.test.y) ** 2),
+        "prior": given,
+        "options": model | {"seed": seed, "standardize": standardize},
+        **{name: getattr(found, name) for name in ("solver", "converged", "iterations", "error_bound")},
+    }
+    columns = {"mean": split.target_mean + scale * found.mean, "sd": scale * np.sqrt(found.variance)}
+    return job.finish(split, pd.DataFrame(columns), facts)
