@@ -2,6 +2,7 @@ import os
 import shutil
 import socket
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -42,6 +43,18 @@ def finished_once(tmp_path_factory):
 def finished(finished_once, tmp_path):
     """A finished sweep of two blocks of three fits, which the test may change."""
     return finished_once.copy_to(tmp_path / "project")
+
+
+@pytest.fixture(scope="session")
+def installed(tmp_path_factory):
+    """A folder that holds the package as its wheel installs it."""
+    root, pip = tmp_path_factory.mktemp("wheel"), [sys.executable, "-m", "pip", "--quiet"]
+    ignored = shutil.ignore_patterns(".*", "results", "out", "build", "tests", "*.egg-info", "__pycache__")
+    shutil.copytree(ROOT, root / "source", symlinks=True, ignore=ignored)
+    subprocess.run([*pip, "wheel", "--no-deps", "--wheel-dir", root, root / "source"], check=True)
+    shutil.rmtree(root / "source")
+    subprocess.run([*pip, "install", "--no-deps", "--target", root / "site", *root.glob("*.whl")], check=True)
+    return root / "site"
 
 
 @pytest.fixture(scope="session")

@@ -12,9 +12,12 @@ from pathlib import Path
 
 import h5py
 import pandas as pd
+import pytest
 import yaml
 
 from widthwise.jobs.datasets import make_datasets
+from widthwise.samplers.settings import CollapsedSettings
+from widthwise.samplers.start import start_run
 from widthwise.store.layout import Span
 from widthwise.sweep.cells import expand_cells
 from widthwise.sweep.loading import load_config
@@ -22,6 +25,13 @@ from widthwise.sweep.loading import load_config
 ROOT = Path(__file__).parents[1]
 REFERENCE = ROOT / "tests" / "reference"
 CASES = [json.loads(line) for line in (REFERENCE / "posteriors.jsonl").read_text().splitlines()]
+
+# The paper's real datasets as they are distributed, with clean CSV copies in the folder above.
+DISTRIBUTED = Path(os.environ.get("WIDTHWISE_DATA", ROOT.parent / "shared" / "data" / "as-distributed"))
+needs_data = pytest.mark.skipif(
+    not (DISTRIBUTED.parent / "boston.csv").exists(), reason="the real datasets are not part of the project"
+)
+CONVERGED = CollapsedSettings(target_ess=400, max_sweeps=100_000)
 
 TINY = {
     "device": "cpu",
@@ -49,6 +59,13 @@ def tiny_cell(**overrides):
 def with_datasets(store, cell):
     make_datasets(store, cell.source, Span(0, 49))
     return cell
+
+
+def sample(network, problems, settings=CONVERGED, keep=20):
+    run, _ = start_run(network, problems, settings, keep)
+    while run.progress < 1:
+        run.advance(1)
+    return run.fits()
 
 
 def flip_byte(path, position):
@@ -79,6 +96,15 @@ class Project:
         self.environment = os.environ | {"PYTHONPATH": str(ROOT / "src")} | (environment or {})
         self.settings = {}
         self.configure(**TINY | {"samplers": ["collapsed"]} | settings)  # which starts faster than JAX
+
+    @classmethod
+    def laid_out(cls, root, installed, environment=None):
+        """By `widthwise init`, with the package imported from the folder `installed`."""
+        environment = (environment or {}) | {"PYTHONPATH": str(installed)}
+        subprocess.run(
+            [installed / "bin" / "widthwise", "init", root], env=os.environ | environment, check=True
+        )
+        return cls(root, environment)
 
     def copy_to(self, root):
         shutil.copytree(self.root, root, symlinks=True)

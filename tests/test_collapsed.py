@@ -1,9 +1,10 @@
 import numba
 import numpy as np
 import pytest
-from harness import CASES, tiny_cell
+from harness import CASES, CONVERGED, sample, tiny_cell
 from scipy import special, stats
 
+from widthwise.audit.fits import standard_errors_apart
 from widthwise.jobs.datasets import draw, problem_for
 from widthwise.models.network import Network, Prior
 from widthwise.samplers.collapsed import functions
@@ -17,20 +18,12 @@ from widthwise.samplers.interface import Problem
 from widthwise.samplers.settings import CollapsedSettings, QuadratureSettings
 from widthwise.samplers.start import start_run
 
-SETTINGS = CollapsedSettings(target_ess=400, max_sweeps=100_000)
 HARD = {"seed": 2026, "data": {"test_points": 100, "grid_points": 200}}
 
 
 def problem_of(case, seed=0):
     prior = Prior(case["weight_variance"], case["bias_variance"], case["noise_sd"])
     return Problem(*(np.array(case[name]) for name in ("x_train", "y_train", "x_test")), prior, seed)
-
-
-def sample(network, problems, settings=SETTINGS, keep=20):
-    run, _ = start_run(network, problems, settings, keep)
-    while run.progress < 1:
-        run.advance(1)
-    return run.fits()
 
 
 def test_lane_functions_match_scipy():
@@ -92,7 +85,7 @@ def assert_keeps_the_posterior(activation, width, levels, **moves):
         )
         return np.concatenate([f, f**2, hidden], axis=-1)
 
-    schedule = posterior_schedule(network, problem, SETTINGS)
+    schedule = posterior_schedule(network, problem, CONVERGED)
     schedule = schedule._replace(noises=schedule.noises[:levels], **moves)
     chains = Chains(network, problem, schedule, ("weights", "drift"), 5000, 5000)
     while not chains.round_is_over:
@@ -179,3 +172,12 @@ def test_narrow_modes_of_two_cancelling_units_are_found(activation, dataset):
     (fit,) = sample(cell.network, [problem], CollapsedSettings(8000, 100_000))
     assert (np.abs(fit.diagnostics.mean - truth.diagnostics.mean) < 0.2 * truth.diagnostics.sd).all()
     np.testing.assert_allclose(fit.diagnostics.sd, truth.diagnostics.sd, rtol=0.15)
+
+
+@pytest.mark.parametrize("activation", ["tanh", "gelu", "leaky_relu"])
+def test_the_further_activations_match_quadrature(activation):
+    x = np.linspace(-3, 3, 12)[:, None]
+    problem, network = Problem(x, np.abs(x[:, 0] - 1) / 2, x, Prior(1, 1, 0.3), 0), Network(activation, 1)
+    (exact,) = sample(network, [problem], QuadratureSettings())
+    (found,) = sample(network, [problem], CollapsedSettings(4000, 10**5))
+    assert standard_errors_apart(exact, found) < 4

@@ -9,7 +9,6 @@ from harness import ROOT
 from scipy.stats import multivariate_normal, norm
 
 import widthwise
-from widthwise.data.table import MAX_ROWS, read_table
 
 pytestmark = [pytest.mark.xdist_group("compare"), pytest.mark.filterwarnings("ignore:At widths up to")]
 SHORT = {"widths": [3], "chains": 2, "warmup": 20, "draws": 20}
@@ -95,35 +94,6 @@ def test_bad_options_are_refused(table, tmp_path, options, message):
 def test_an_output_folder_that_cannot_be_made_is_refused_before_sampling(table, tmp_path):
     with pytest.raises(widthwise.WidthwiseError, match="cannot write"):
         widthwise.compare(tmp_path / "all.csv", target="price", out=tmp_path / "all.csv" / "out", draws=10**6)
-
-
-@pytest.mark.parametrize(
-    "text", ["a,b\n1,2\n3,4", '\ufeff"a", b\r\n\r\n1, 2\r\n3,4e0\r\n,\r\n', "1,2\n3,4\n", "0,1\n1,2\n3,4\n"]
-)
-def test_clean_tables_read_whole(tmp_path, text):
-    (tmp_path / "t.csv").write_bytes(text.encode())
-    assert read_table(tmp_path / "t.csv").values.tolist() == [[1, 2], [3, 4]]
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        ("", "0 comma-separated columns"),
-        ("a;b\n1;2", "save it as CSV with commas"),
-        ("a,b\n", "no rows"),
-        ("a,b\n1,\n", "line 2, column 'b'"),
-        ("1,NA\n3,4\n", "line 1, column '2'"),
-        ("a,b\n1,2\ninf,2", "line 3, column 'a'"),
-        ("a,b\n1,5,2\n", "line 2: 3 cells"),
-        (",a,b\n0,1,2\n", "column 1 has no name"),
-        ("a,a\n1,2\n", "named 'a'"),
-        pytest.param("a,b\n" + "1,2\n" * (MAX_ROWS + 1), "limit", id="too long"),
-    ],
-)
-def test_other_tables_are_refused_with_the_place(tmp_path, text, message):
-    (tmp_path / "t.csv").write_text(text)
-    with pytest.raises(widthwise.WidthwiseError, match=message):
-        read_table(tmp_path / "t.csv")
 
 
 def test_python_callers_are_warned_of_narrow_nuts_and_told_to_give_paths(table, tmp_path):

@@ -1,5 +1,6 @@
 import json
 
+import jax
 import numpy as np
 import pytest
 from harness import REFERENCE
@@ -7,10 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import erf
 from scipy.stats import multivariate_normal
+from sklearn.gaussian_process.kernels import Matern
 
 import widthwise
 from widthwise.data.generators import GENERATORS
 from widthwise.data.synthetic import draw_dataset
+from widthwise.models.activations import ACTIVATIONS
+from widthwise.models.expectations import by_quadrature
 from widthwise.models.gp import nngp_regression, symmetric_root
 from widthwise.models.network import Network, Prior
 
@@ -35,7 +39,7 @@ def test_kernels_match_neural_tangents(scaling, key):
         np.testing.assert_allclose(found, np.array(case[key])[:, :3], rtol=0, atol=1e-10)
 
 
-@pytest.mark.parametrize("activation", ["erf", "relu"])
+@pytest.mark.parametrize("activation", ACTIVATIONS)
 @pytest.mark.parametrize("width", [1, 20])
 def test_finite_networks_have_the_kernel_as_their_covariance(activation, width):
     rng, network = np.random.default_rng(0), Network(activation, width, inputs=2)
@@ -54,7 +58,7 @@ def test_finite_networks_have_the_kernel_as_their_covariance(activation, width):
 )
 def test_kernels_are_finite_at_equal_and_nearly_equal_inputs(x, gap, bias, depth):
     inputs = [[x], [x + gap], [-x], [0.0]]
-    for activation in ("erf", "relu"):
+    for activation in ACTIVATIONS:
         kernel = widthwise.nngp_kernel(
             inputs, inputs, activation=activation, weight_variance=2, bias_variance=bias, depth=depth
         )
@@ -75,6 +79,38 @@ def test_kernels_are_finite_at_equal_and_nearly_equal_inputs(x, gap, bias, depth
 def test_the_kernel_refuses_bad_arguments(change, message):
     with pytest.raises(ValueError, match=message):
         widthwise.nngp_kernel(**{"x1": [[1.0]], "x2": [[1.0]], "activation": "erf"} | VARIANCES | change)
+
+
+@pytest.mark.parametrize("name", ACTIVATIONS)
+def test_each_expectation_matches_quadrature(name):
+    var1, var2 = np.array([0.1, 2, 20, 20, 5]), np.array([3, 2, 20, 0.5, 5])
+    moments = np.array([0.3, 1, -0.9, 0.7, 0.999]) * np.sqrt(var1 * var2), var1, var2
+    activation = ACTIVATIONS[name]
+    np.testing.assert_allclose(
+        activation.product_mean(*moments), by_quadrature(activation.apply)(*moments), atol=1e-7
+    )
+
+
+def test_the_further_activations_are_the_usual_ones_in_numpy_and_jax(cpu):
+    z = np.linspace(-5, 5, 21)
+    usual = {
+        "tanh": np.tanh(z),
+        "gelu": jax.nn.gelu(z, approximate=False),
+        "leaky_relu": jax.nn.leaky_relu(z),
+    }
+    for name, values in usual.items():
+        for apply in (ACTIVATIONS[name].apply, jax.jit(ACTIVATIONS[name].apply)):
+            np.testing.assert_allclose(apply(z), values, atol=1e-6)
+
+
+@pytest.mark.parametrize("activation", ["tanh", "gelu", "leaky_relu"])
+def test_wide_deep_networks_have_the_kernel_as_their_covariance(activation):
+    rng, network = np.random.default_rng(0), Network(activation, 200, inputs=2, depth=3)
+    x = rng.normal(size=(3, 2))
+    hidden = network.features(network.draw_prior(PRIOR, 100, rng), x)
+    covariances = 1.5 * hidden @ hidden.mT / 200 + 0.5  # given the hidden weights
+    error = covariances.mean(0) - widthwise.nngp_kernel(x, x, activation=activation, depth=3, **VARIANCES)
+    assert (np.abs(error) < 4 * covariances.std(0) / 10).all()
 
 
 def test_a_deep_network_follows_its_formula():
@@ -102,7 +138,7 @@ def test_the_symmetric_root_of_a_singular_matrix():
     np.testing.assert_allclose(symmetric_root(np.ones((4, 4))), np.full((4, 4), 0.5), atol=1e-7)
 
 
-@pytest.mark.parametrize("kind", list(GENERATORS))
+@pytest.mark.parametrize("kind", ["rbf", "arcsin", "arccos", "matern12", "matern32", "matern52"])
 def test_datasets_follow_their_generator(kind):
     def covariance(x):
         return GENERATORS[kind].covariance(x, 2.0, 0.5)
@@ -115,6 +151,9 @@ def test_datasets_follow_their_generator(kind):
         x, y = np.concatenate([data.x_train, data.x_test]), np.concatenate([data.y_train, data.y_test])
         if kind == "rbf":
             expected = np.exp(-((x - x.T) ** 2) / 8)
+        elif kind.startswith("matern"):
+            expected = Matern(2.0, nu=int(kind[-2]) / 2)(x)
+            np.testing.assert_allclose(covariance(x), expected)
         else:
             activation = {"arcsin": "erf", "arccos": "relu"}[kind]
             expected = widthwise.nngp_kernel(

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from harness import Project, attempts, wait_until
 
+from widthwise.figures.catalog import FIGURES
 from widthwise.store.claims import Claim
 
 pytestmark = [pytest.mark.slurm, pytest.mark.xdist_group("slurm")]
@@ -16,11 +17,13 @@ def ask(project, *command):
     return subprocess.check_output(command, env=project.environment, cwd=project.root, text=True)
 
 
-def test_the_quick_preset(slurm, tmp_path):
-    project = Project(tmp_path, slurm)
+def test_the_quick_preset_from_the_wheel(slurm, installed, tmp_path):
+    project = Project.laid_out(tmp_path, installed, slurm)
     project.run("snakemake", "--profile", "slurm", "--config", "preset=quick")
     assert (pd.read_csv(tmp_path / "results/quick/tables/fits.csv")["status"] == "ok").all()
-    assert (tmp_path / "results/quick/figures/sampler_check.png").exists()
+    drawn = {path.stem for path in tmp_path.glob("results/quick/figures/*.png")}
+    assert FIGURES.keys() - drawn == {"real_data"}
+    assert attempts(project.posteriors()[0])[0]["commit"] is None  # so not from the checkout
     assert "Slurm jobs" in project.widthwise("audit", "results/quick/figures/width_curves.pdf")
     for path in project.posteriors():
         if "_nuts_" not in path.parent.name:  # too small to be worth a job

@@ -20,7 +20,8 @@ from widthwise.sweep.resources import sampling_request
 @pytest.mark.parametrize("device", ["gpu", "cpu"])
 def test_the_papers_sweep_is_a_few_thousand_jobs(store, device):
     blocks = plan_blocks(load_config(ROOT, [("test", {"device": device})]), store)
-    assert sum(len(block.datasets) for block in blocks if block.cell.sampler == "nuts") == 153_600
+    main = [block for block in blocks if block.cell.study == "widths"]
+    assert sum(len(block.datasets) for block in main if block.cell.sampler == "nuts") == 153_600
     assert len(blocks) <= 3000
 
 
@@ -159,7 +160,9 @@ def test_the_paper_checks_nuts_at_narrow_widths_and_the_laptop_preset_fits_its_d
     paper, laptop = (
         expand_cells(load_config(ROOT, [("test", {"preset": name})])) for name in (None, "laptop")
     )
-    assert {cell.network.width for cell in paper if cell.sampler == "collapsed"} == {2, 3, 5}
+    assert {
+        cell.network.width for cell in paper if (cell.study, cell.sampler) == ("widths", "collapsed")
+    } == {2, 3, 5}
     assert sum(cell.datasets for cell in laptop if cell.sampler == "collapsed") == 153_600
     assert sum(cell.datasets * disk_bytes_a_fit(cell) for cell in laptop) < 25e9
     assert all(

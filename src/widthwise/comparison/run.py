@@ -179,7 +179,12 @@ def _notes(inputs: list[str], split: Split, prior: Prior, options: Options) -> l
             notes.append(
                 f"Column {name!r} is the same in every training row, so it tells the models nothing."
             )
-    if options.noise_sd is None and prior.noise_sd in (NOISE_SDS[0], NOISE_SDS[-1]):
+    if options.noise_sd is None and prior.noise_sd == NOISE_SDS[0]:
+        notes.append(
+            "The selected noise sd is the smallest of its grid. The NNGP can fit that closely, but a narrow "
+            "network that inherits it is overconfident and hard to sample; try a larger --noise-sd too."
+        )
+    if options.noise_sd is None and prior.noise_sd == NOISE_SDS[-1]:
         notes.append(
             "The selected noise sd is at the end of its grid; try a value beyond it with --noise-sd."
         )

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,6 +26,11 @@ def find_header(path: Path, sample: list[Row], delimiter: str | None) -> Header:
         return listed
     body = rows[len(rows) // 2 :]
     length = _usual([len(_trimmed(row.cells)) for row in body])
+    if length < 2:  # unless only the last column's values are missing
+        length = min(
+            max((len(_trimmed(row.cells)) for row in rows), default=0),
+            _usual([len(row.cells) for row in body]),
+        )
     if length < 2:
         raise WidthwiseError(
             f"{path} has {length} columns; it needs one for each input and one for the target, "
@@ -33,9 +39,10 @@ def find_header(path: Path, sample: list[Row], delimiter: str | None) -> Header:
     longest = max(len(row.cells) for row in (body if delimiter else rows))
     filled = _usual([sum(map(bool, row.cells)) for row in body])
     numeric = [c for c in range(length) if 2 * sum(is_number(_cell(row, c)) for row in body) >= len(body)]
+    numeric = numeric or list(range(length))
 
-    def has(test: object, row: Row) -> bool:
-        return any(test(_cell(row, column)) for column in numeric or range(length))  # type: ignore[operator]
+    def has(test: Callable[[str], bool], row: Row) -> bool:
+        return any(test(_cell(row, column)) for column in numeric)
 
     def spans(row: Row) -> bool:
         return length <= len(_trimmed(row.cells)) <= longest and sum(map(bool, row.cells)) >= max(
@@ -51,13 +58,12 @@ def find_header(path: Path, sample: list[Row], delimiter: str | None) -> Header:
         return _named_by(path, wordy, above)
     if mixed := [row for row in candidates if has(is_word, row)]:
         _refuse_if_like_data(path, mixed[0], rows, numeric)
-        return _header(mixed[0].cells, mixed[0].line, above)
+        return _header(mixed[0].cells, mixed[0].line, above, "though some are numbers")
     if first_data is None:
         raise WidthwiseError(f"{path} has no rows of numbers; check that it is a table of them")
     if _trimmed(first_data.cells) in (counting := [str(n) for n in range(length)], ["", *counting[:-1]]):
-        header = _header(first_data.cells, first_data.line, above)  # as pandas names unnamed columns
-        return header._replace(
-            notes=[*header.notes, f"Read line {first_data.line}, 0, 1, ..., as the names."]
+        return _header(
+            first_data.cells, first_data.line, above, "since it counts from 0 as pandas writes them"
         )
     if above and (misfit := _short_header(path, above, rows, length, delimiter)):
         return misfit
@@ -86,12 +92,13 @@ def _usual(counts: list[int]) -> int:
     return max(tally, key=lambda count: (tally[count], count), default=0)
 
 
-def _header(cells: list[str], line: int, above: list[Row]) -> Header:
+def _header(cells: list[str], line: int, above: list[Row], doubt: str = "") -> Header:
     notes = [
         f"Skipped line {row.line} as a title: {' '.join(filter(None, row.cells))[:60]!r}."
         for row in above
         if row.line < line
     ]
+    notes += [f"Read line {line} as the names, {doubt}."] * bool(doubt)
     return Header(_trimmed(cells) or cells, line, notes)
 
 

@@ -93,7 +93,7 @@ def _lines(path: Path, encoding: str) -> Iterator[str]:
 def _open_text(path: Path, encoding: str) -> Sheet:
     sample = list(islice(filter(str.strip, _lines(path, encoding)), SAMPLE_ROWS))
     hint = _HINT.fullmatch(sample[0]) if sample else None
-    delimiter = hint[1] if hint else max(_DELIMITERS, key=lambda choice: _fitness(path, sample, choice))
+    delimiter = hint[1] if hint else max(_DELIMITERS, key=lambda choice: _fitness(sample, choice))
 
     def rows() -> Iterator[Row]:
         return islice(_split(path, _lines(path, encoding), delimiter), bool(hint), None)
@@ -101,12 +101,13 @@ def _open_text(path: Path, encoding: str) -> Sheet:
     return Sheet(rows, delimiter)
 
 
-def _fitness(path: Path, sample: list[str], delimiter: str) -> float:
+def _fitness(sample: list[str], delimiter: str) -> float:
     """How far the delimiter gives rows of one length that are full of numbers."""
     try:
-        rows = [row.cells for row in _split(path, sample, delimiter) if not row.comment]
-    except WidthwiseError:
+        rows = [split_line(line, delimiter) for line in sample if not _COMMENT.match(line)]
+    except csv.Error:
         return 0
+    rows = list(filter(any, rows))
     rows = rows[len(rows) // 2 :]  # past any title
     lengths = Counter(len(cells) for cells in rows if len(cells) > 1)
     if not lengths:

@@ -24,6 +24,7 @@ from widthwise.prediction.checks import checked_inputs
 MAX_CLASSES = 100
 _SELECTION_ROWS = 1500
 _BIAS_VARIANCES = (0.1, 1.0)
+_SHARPNESS_SD = 2
 
 
 @dataclass(frozen=True)
@@ -129,15 +130,14 @@ class _Spectral:
         scaled = self._vectors / (self._values + noise_sd**2)
         precision = np.sum(scaled * self._vectors, axis=1, keepdims=True)
         logits = (self._targets - scaled @ self._projected / precision) * np.sqrt(precision)
-        # As Platt does: with hard targets, classes that the rows separate would be given certainty.
-        rows, classes = logits.shape
-        soft = (rows * self._indicators + 1) / (rows + classes)
-        found = minimize_scalar(
-            lambda power: -np.sum(soft * log_softmax(np.exp(power) * logits, axis=1)) / rows,
-            bounds=(-8, 8),
-            options={"xatol": 1e-3},
-        )
-        accuracy = float(np.mean(logits.argmax(axis=1) == soft.argmax(axis=1)))
+
+        def loss(power: float) -> float:
+            # A weak prior on the sharpness, or classes that the rows separate would be given certainty.
+            log_likelihood = np.sum(self._indicators * log_softmax(math.exp(power) * logits, axis=1))
+            return float((math.exp(power) / _SHARPNESS_SD) ** 2 / 2 - log_likelihood)
+
+        found = minimize_scalar(loss, bounds=(-8, 8), options={"xatol": 1e-3})
+        accuracy = float(np.mean(logits.argmax(axis=1) == self._indicators.argmax(axis=1)))
         return _Fit(
             found.fun, Prior(self._variances[0], self._variances[1], noise_sd), math.exp(found.x), accuracy
         )

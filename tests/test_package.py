@@ -1,0 +1,73 @@
+"""widthwise as it is installed, away from the checkout. tests/test_slurm.py runs a whole sweep that way."""
+
+import re
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from harness import ROOT, Project
+
+from widthwise.errors import WidthwiseError
+from widthwise.layout import import_path, lay_out
+
+
+@pytest.mark.xdist_group("slurm")  # which builds the wheel
+def test_compare_runs_from_the_wheel(installed, tmp_path):
+    np.savetxt(tmp_path / "data.txt", np.random.default_rng(0).normal(size=(20, 2)))
+    project = Project.laid_out(tmp_path, installed)
+    project.run(
+        "widthwise",
+        "compare",
+        "data.txt",
+        "--target=2",
+        "--out=out",
+        "--widths=6",
+        "--warmup=20",
+        "--draws=20",
+    )
+    assert "Which width" in (tmp_path / "out" / "report.html").read_text()
+    assert (tmp_path / "config.yaml").read_text() == (ROOT / "config.yaml").read_text()
+    assert not (tmp_path / "workflow" / "rules").exists()
+
+
+def test_init_replaces_nothing(tmp_path):
+    (tmp_path / "config.yaml").write_text("mine")
+    with pytest.raises(WidthwiseError, match="already exists"):
+        lay_out(tmp_path)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+def test_conda_jobs_are_given_this_package_and_no_other(tmp_path):
+    folder = import_path(tmp_path)
+    assert [path.name for path in import_path(tmp_path).iterdir()] == ["widthwise"]
+    subprocess.run(
+        [sys.executable, "-S", "-c", "import widthwise"], env={"PYTHONPATH": str(folder)}, check=True
+    )
+
+
+def test_the_page_on_adding_an_activation_and_a_generator_works(project):
+    page = (ROOT / "docs" / "extending.md").read_text()
+    additions = re.findall(r"```python\n# At the end of (\S+)\n(.*?)```", page, re.DOTALL)
+    assert len(additions) == 2
+    for name, code in additions:
+        text = (ROOT / name).read_text()
+        project.edit(name, text, text + code)
+    (project.root / "added.yaml").write_text(re.search(r"```yaml\n(.*?)```", page, re.DOTALL)[1])
+    project.run(
+        "snakemake",
+        "--cores",
+        2,
+        "--configfile",
+        "mine.yaml",
+        "added.yaml",
+        "--config",
+        "datasets=2",
+        "depths=[2]",
+    )
+    fits = pd.read_csv(project.results / "added" / "tables" / "fits.csv")
+    assert set(fits[["generator", "activation", "depth", "status"]].itertuples(index=False)) == {
+        ("periodic", "softsign", 2, "ok")
+    }
+    assert (project.results / "added" / "figures" / "width_curves_softsign_1_depth2.png").exists()
