@@ -6,7 +6,8 @@ READY := .venv/ready-$(ENV)
 EXTRAS_cpu := dev
 EXTRAS_cuda := dev,cuda
 
-.PHONY: install demo test test-slow test-kills lint bench bench-gpu bench-blackjax bench-laptop bench-memory
+.PHONY: install demo test test-slow test-kills lint bench bench-gpu bench-blackjax bench-laptop bench-memory \
+	bench-digits bench-large findings
 
 install: $(READY)
 
@@ -53,3 +54,15 @@ bench-laptop: $(READY)
 
 bench-memory: $(READY)
 	$(BIN)/python -m benchmarks.memory
+
+bench-digits: $(READY)
+	$(BIN)/python -m benchmarks.digits
+
+bench-large: $(READY)
+	$(BIN)/pip install --quiet --constraint envs/$(ENV).lock.txt --requirement envs/gpytorch.lock.txt
+	$(BIN)/python -m benchmarks.large_data
+
+findings: $(READY)
+	$(BIN)/snakemake --cores all --config preset=replication
+	cp results/replication/tables/width_curves.csv results/replication/tables/claim*.csv docs/findings/
+	for figure in docs/findings/*.png; do cp results/replication/figures/$${figure##*/} $$figure || exit; done

@@ -14,12 +14,15 @@ from harness import ROOT, flip_byte
 from matplotlib.figure import Figure
 
 import widthwise
+from widthwise.data.benchmarks import TableFacts
 from widthwise.errors import WidthwiseError
 from widthwise.store import claims, hdf5, images
 from widthwise.store.claims import Claim
-from widthwise.store.datasets import DatasetFile
+from widthwise.store.datasets import DatasetFile, read_datasets
 from widthwise.store.files import DamagedFile, read_json, write_json
+from widthwise.store.layout import Span, Store
 from widthwise.store.posteriors import PosteriorFile
+from widthwise.store.summaries import SummaryFile
 
 RECORDS = {"settings": {}, "inputs": [], "provenance": {}}
 FORMATS = ROOT / "tests" / "formats"
@@ -158,3 +161,23 @@ def test_a_record_reads_back_whatever_bytes_follow_it(tmp_path, ending):
         figure.savefig(path, metadata=images.metadata_for(record, ending))
         path.write_bytes(images.sealed(path.read_bytes()))
         assert images.read_record(path) == record
+
+
+def test_format_2_opens_whole_and_keeps_its_names():
+    store, names = Store(FORMATS / "2"), []
+    for path in sorted(store.root.glob("posteriors/*/*.h5")):
+        with PosteriorFile(path) as stored, h5py.File(path, locking=False) as plain:
+            cell, problem = stored.cell, stored.problem(0)
+            assert (cell.name, cell.fit_seed(0)) == (path.parent.name, problem.seed)
+            assert list(problem.prior) == list(plain["prior"][0])
+            np.testing.assert_array_equal(stored.fit(0).weights[..., -1], plain["weights/b1"][0])
+            np.testing.assert_array_equal(
+                read_datasets(store, cell.source, Span(0, 0))[0][0].y_train, problem.y
+            )
+            names.append(cell.name.rpartition("_")[0])
+    assert names == ["houses_relu_w6_collapsed", "rbf1t0_relu1t0.5_w6_collapsed"]
+    (table,), (summary,) = store.root.glob("tables/*.h5"), store.root.glob("summaries/*/*.h5")
+    with hdf5.VerifiedFile(table, "table") as stored:
+        assert TableFacts.of(stored.file["values"][:])._asdict() == stored.settings
+    with SummaryFile(summary) as stored:
+        assert stored.arrays(stored.settings)["counts"].sum() == 2 * stored.settings["draws"]

@@ -66,7 +66,7 @@ def plan(
 
     planned = Plan.of(settings, store)
     print(f"Run   {settings.name}, in {store.results}")
-    print(f"Studies  {', '.join(settings.studies)}")
+    print(f"      studies: {', '.join(settings.studies)}")
     for sampler in dict.fromkeys(block.cell.sampler for block in planned.blocks):
         blocks = [block for block in planned.blocks if block.cell.sampler == sampler]
         sizes = sorted({len(block.span.datasets) for block in blocks})

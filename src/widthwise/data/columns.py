@@ -101,7 +101,7 @@ def _why_no_input(table: Table, column: int) -> str | None:
 
 def _take(table: Table, columns: list[int], reading: Reading, notes: list[str]) -> Columns:
     numeric = columns[:-1] if reading.classes else columns
-    table.refuse_bad_cells(numeric, reading.drop_missing)
+    table.refuse_bad_cells(numeric, reading.drop_missing, target=columns[-1])
     values = table.values[:, columns]
     if reading.classes:
         values[:, -1] = [np.nan if is_missing(label) else 0 for label in table.labels]

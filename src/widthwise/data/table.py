@@ -56,20 +56,21 @@ class Table:
             )
         return [self.names.index(name) for name in names]
 
-    def refuse_bad_cells(self, columns: Iterable[int], allow_missing: bool = False) -> None:
+    def refuse_bad_cells(self, columns: Iterable[int], allow_missing: bool = False, target: int = -1) -> None:
         kinds = [self.text] if allow_missing else [self.text, self.missing]
         found = [(kind[column], column) for column in columns for kind in kinds if column in kind]
         if not found:
             return
         (line, cell), column = min(found)
-        drop = f"leave the column out with {drop_flag(self.names[column])}"
+        name = self.names[column]
+        drop = "check the target" if column == target else f"leave the column out with {drop_flag(name)}"
         if is_missing(cell):
             problem = f"the value is missing; fill it in, leave such rows out with --drop-missing, or {drop}"
         elif np.isnan(self.values[:, column]).all():
             problem = f"{cell[:40]!r} is text, as is the whole column; code it as numbers, or {drop}"
         else:
             problem = f"{cell[:40]!r} is not a finite number; mend the cell, delete the row, or {drop}"
-        raise WidthwiseError(f"{self.path}, line {line}, column {self.names[column]!r}: {problem}")
+        raise WidthwiseError(f"{self.path}, line {line}, column {name!r}: {problem}")
 
 
 def drop_flag(name: str) -> str:

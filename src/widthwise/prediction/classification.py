@@ -1,7 +1,9 @@
 """`widthwise.nngp_classify`: regression on each class's indicator, made into probabilities.
 
-A class's probability is the softmax of `sharpness` times its predictive mean over its predictive sd. The
-sharpness, and any hyperparameter that is not given, minimise the leave-one-out log loss of the training rows.
+A class's probability is in proportion to softplus(scale z)^power, where z is its predictive mean over its
+predictive sd. At one extreme that is the mean itself, which suits classes that overlap; at the other it is a
+softmax, which suits those that do not. Scale and power, and any hyperparameter that is not given, minimise
+the leave-one-out log loss of the training rows.
 """
 
 import math
@@ -11,8 +13,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.optimize import minimize_scalar
-from scipy.special import log_softmax, softmax
+from scipy.optimize import minimize
+from scipy.special import log_softmax
 
 from widthwise.analysis.selection import NOISE_SDS, VARIANCES
 from widthwise.data.table import MAX_ROWS
@@ -24,7 +26,16 @@ from widthwise.prediction.checks import checked_inputs
 MAX_CLASSES = 100
 _SELECTION_ROWS = 1500
 _BIAS_VARIANCES = (0.1, 1.0)
-_SHARPNESS_SD = 2
+_LINK_LOG_SDS = np.array([2.0, 1.0])
+
+
+class Link(NamedTuple):
+    scale: float
+    power: float
+
+    def log_probabilities(self, z: np.ndarray) -> np.ndarray:
+        softplus = np.logaddexp(0, np.maximum(self.scale * z, -500))
+        return log_softmax(self.power * np.log(softplus), axis=1)
 
 
 @dataclass(frozen=True)
@@ -32,7 +43,7 @@ class Classification:
     classes: np.ndarray  # sorted
     probabilities: np.ndarray  # (test rows, classes)
     prior: Prior
-    sharpness: float
+    link: Link
     leave_one_out_accuracy: float
 
     @property
@@ -52,7 +63,7 @@ class Classification:
 class _Fit(NamedTuple):
     loss: float
     prior: Prior
-    sharpness: float
+    link: Link
     accuracy: float
 
 
@@ -102,12 +113,13 @@ def nngp_classify(
     ).prior
     whole = _Spectral(inputs, indicators, activation, depth, prior[:2])
     fit = whole.best_of((prior.noise_sd,))
-    logits = np.concatenate(
-        [whole.logits(rows, prior.noise_sd) for rows in np.array_split(test, -(-len(test) // 256))]
+    z = np.concatenate(
+        [
+            whole.standardised_means(rows, prior.noise_sd)
+            for rows in np.array_split(test, -(-len(test) // 256))
+        ]
     )
-    return Classification(
-        classes, softmax(fit.sharpness * logits, axis=1), prior, fit.sharpness, fit.accuracy
-    )
+    return Classification(classes, np.exp(fit.link.log_probabilities(z)), prior, fit.link, fit.accuracy)
 
 
 class _Spectral:
@@ -120,8 +132,8 @@ class _Spectral:
         self._kernel = limit_kernel(activation, Prior(variances[0], variances[1], 0), depth)
         values, self._vectors = np.linalg.eigh(self._kernel(x, x))
         self._values = np.maximum(values, 0)
-        self._targets = indicators - 1 / indicators.shape[1]
-        self._projected = self._vectors.T @ self._targets
+        self._prior_mean = 1 / indicators.shape[1]
+        self._projected = self._vectors.T @ (indicators - self._prior_mean)
 
     def best_of(self, noise_sds: tuple[float, ...]) -> _Fit:
         return min(map(self._leave_one_out, noise_sds))
@@ -129,23 +141,22 @@ class _Spectral:
     def _leave_one_out(self, noise_sd: float) -> _Fit:
         scaled = self._vectors / (self._values + noise_sd**2)
         precision = np.sum(scaled * self._vectors, axis=1, keepdims=True)
-        logits = (self._targets - scaled @ self._projected / precision) * np.sqrt(precision)
+        z = (self._indicators - scaled @ self._projected / precision) * np.sqrt(precision)
 
-        def loss(power: float) -> float:
-            # A weak prior on the sharpness, or classes that the rows separate would be given certainty.
-            log_likelihood = np.sum(self._indicators * log_softmax(math.exp(power) * logits, axis=1))
-            return float((math.exp(power) / _SHARPNESS_SD) ** 2 / 2 - log_likelihood)
+        def loss(logs: np.ndarray) -> float:
+            # With a weak prior, or classes that the rows separate would be given certainty.
+            log_likelihood = np.sum(self._indicators * Link(*np.exp(logs)).log_probabilities(z))
+            return float(np.sum((logs / _LINK_LOG_SDS) ** 2) / 2 - log_likelihood)
 
-        found = minimize_scalar(loss, bounds=(-8, 8), options={"xatol": 1e-3})
-        accuracy = float(np.mean(logits.argmax(axis=1) == self._indicators.argmax(axis=1)))
-        return _Fit(
-            found.fun, Prior(self._variances[0], self._variances[1], noise_sd), math.exp(found.x), accuracy
-        )
+        found = minimize(loss, np.zeros(2), bounds=[(-6, 6)] * 2, tol=1e-5)
+        accuracy = float(np.mean(z.argmax(axis=1) == self._indicators.argmax(axis=1)))
+        prior = Prior(self._variances[0], self._variances[1], noise_sd)
+        return _Fit(found.fun, prior, Link(*np.exp(found.x).tolist()), accuracy)
 
-    def logits(self, x_test: np.ndarray, noise_sd: float) -> np.ndarray:
+    def standardised_means(self, x_test: np.ndarray, noise_sd: float) -> np.ndarray:
         cross = self._kernel(x_test, self._x) @ self._vectors
         gain = cross / (self._values + noise_sd**2)
         variance = (
             np.maximum(kernel_diagonal(self._kernel, x_test) - np.sum(gain * cross, axis=1), 0) + noise_sd**2
         )
-        return gain @ self._projected / np.sqrt(variance)[:, None]
+        return (self._prior_mean + gain @ self._projected) / np.sqrt(variance)[:, None]

@@ -81,7 +81,7 @@ def classify_table(
     facts = {
         "classes": found.classes.tolist(),
         "prior": found.prior._asdict(),
-        "sharpness": found.sharpness,
+        "link": found.link._asdict(),
         "options": model | {"seed": seed},
     }
     return job.finish(
