@@ -61,6 +61,12 @@ else:
     SET_UP = f"export PATH={shlex.quote(os.path.dirname(sys.executable))}:$PATH"
 shell.prefix(f"set -euo pipefail; {SET_UP}; ")
 
+# Snakemake's rate limiter starts one more repeating timer with every job, which after a few hundred jobs
+# takes a whole core. Its default of 100 jobs a second is never reached, so only a user's own limit is kept.
+RATE = workflow.scheduling_settings and workflow.scheduling_settings.max_jobs_per_timespan
+if RATE and (RATE.max_jobs, RATE.timespan) == (100, 1):
+    workflow.scheduling_settings.max_jobs_per_timespan = None
+
 
 wildcard_constraints:
     cell=r"[^/]+",
