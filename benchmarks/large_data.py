@@ -107,7 +107,7 @@ def main() -> None:
     parser.add_argument(
         "--rivals",
         nargs="*",
-        default=["gpytorch-float64-15", "gpytorch-float64-500"],
+        default=["gpytorch-float32-500", "gpytorch-float64-15"],
         help="gpytorch-PRECISION-RANK",
     )
     parser.add_argument("--solve", nargs=2, help=argparse.SUPPRESS)

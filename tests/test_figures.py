@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from widthwise.figures import convergence, style, width_curves
+from widthwise.analysis.curves import CELL_COLUMNS
+from widthwise.figures import convergence, sampler_check, style, width_curves
 
 
 @pytest.fixture
@@ -62,3 +63,10 @@ def test_the_headline_shows_a_mismatched_and_the_matched_generator(curves):
 def test_failed_fits_count_as_not_converged(curves):
     shares = convergence.draw(curves)[1].query("generator == 'rbf' and sampler == 'nuts'")
     assert list(shares["converged_share"]) == pytest.approx([1 / 3, 1, 27 / 28, 1])
+
+
+def test_the_sampler_check_shows_a_fit_once_however_many_studies_share_it():
+    fit = dict.fromkeys([*CELL_COLUMNS, "dataset", "nll", "mse"], 1) | {"status": "ok", "converged": True}
+    ran = [("widths", "collapsed"), ("spectra", "collapsed"), ("sampler_check", "quadrature")]
+    fits = pd.DataFrame([fit | {"study": study, "sampler": sampler} for study, sampler in ran])
+    assert len(sampler_check.draw(fits)[1]) == 1

@@ -113,6 +113,8 @@ def test_filtered_networks_have_both_baselines_on_the_same_inputs(every_study):
     assert list(control["nngp_mse"]) == list(filtered["nngp_mse"])
     assert (control["delta_mse"] == control["delta_mse_own"]).all()
     assert (filtered["delta_mse"] != filtered["delta_mse_own"]).all()
+    shown = pd.read_csv(every_study[2].figure("filtered_networks", "csv"))
+    assert list(shown["filter_cost"]) == pytest.approx([0, filtered["mse"].mean() - control["mse"].mean()])
 
 
 @grouped

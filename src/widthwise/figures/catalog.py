@@ -86,7 +86,7 @@ FIGURES = {
         "spectra", _one_for_each("posterior_spectrum", "spectra", *_EACH_MODEL), ("spectra",)
     ),
     "filtered_networks": FigureKind(
-        "width_curves",
+        "fits",
         _one_for_each("filtered_networks", "filtered_networks", "prior"),
         ("filtered_networks",),
     ),

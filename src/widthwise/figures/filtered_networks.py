@@ -4,19 +4,32 @@ from typing import Any
 
 import pandas as pd
 
-from widthwise.analysis.curves import most_trusted
+from widthwise.analysis.curves import CELL_COLUMNS, most_trusted, width_curves
 from widthwise.figures import parts, style
 
 _SCORES = {
     "delta_mse": "ΔMSE against the unfiltered NNGP",
     "delta_mse_own": "ΔMSE against its own filtered limit",
+    "filter_cost": "ΔMSE against the network at t = 0",
 }
 
 
-def draw(curves: pd.DataFrame, **choice: Any) -> parts.Drawing:
-    shown = most_trusted(parts.pick(curves, study="filtered_networks", **choice))
-    if shown.empty:
+def _curves(fits: pd.DataFrame) -> pd.DataFrame:
+    """With what the filter costs, paired by dataset, which shows far smaller effects."""
+    same_fit = [*parts.SOURCE, "activation", "width", "dataset"]
+    control = parts.pick(fits, threshold=0.0)[[*same_fit, "mse"]]
+    paired = fits.merge(control, on=same_fit, how="left", suffixes=("", "_control"))
+    costs = paired.assign(cost=paired["mse"] - paired["mse_control"]).groupby(CELL_COLUMNS, dropna=False)[
+        "cost"
+    ]
+    return width_curves(fits).merge(costs.agg(filter_cost="mean", filter_cost_se="sem").reset_index())
+
+
+def draw(fits: pd.DataFrame, **choice: Any) -> parts.Drawing:
+    fits = most_trusted(parts.pick(fits, study="filtered_networks", **choice))
+    if fits.empty:
         return None
+    shown = _curves(fits)
     columns = parts.split(shown, [*parts.SOURCE, "activation"])
     figure, grid = style.panels(len(_SCORES), len(columns), sharex=True)
     for rows, stack in zip(columns, grid.T, strict=True):
@@ -31,5 +44,10 @@ def draw(curves: pd.DataFrame, **choice: Any) -> parts.Drawing:
     for axes, label in zip(grid[:, 0], _SCORES.values(), strict=True):
         axes.set_ylabel(label.replace(" against", "\nagainst"))
     thresholds = sorted(shown["threshold"].unique())
-    parts.add_key(figure, shown, [parts.line(f"t = {t:g}", style.threshold_colour(t)) for t in thresholds])
+    parts.add_key(
+        figure,
+        shown,
+        [parts.line(f"t = {t:g}", style.threshold_colour(t)) for t in thresholds],
+        "Lower is better",
+    )
     return figure, shown

@@ -13,6 +13,7 @@ _SCORES = {"nll": "NLL", "mse": "MSE"}
 
 
 def draw(fits: pd.DataFrame) -> tuple[Figure, pd.DataFrame] | None:
+    fits = fits[fits["study"].isin(["widths", "sampler_check"])]  # other studies repeat some of these
     scored = fits.loc[fits["status"] == "ok", ["study", "sampler", *_SAME_FIT, "converged", *_SCORES]]
     columns = {}
     for checked, trusted in _PAIRS:
