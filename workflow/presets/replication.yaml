@@ -1,4 +1,4 @@
-# The run behind docs/findings.md: a few hours on two cores.
+# The run behind docs/findings.md: about an hour on two cores.
 device: cpu
 samplers: [collapsed]
 generators:

@@ -18,7 +18,8 @@ from widthwise.samplers.settings import (
     Settings,
     why_not_collapsed,
 )
-from widthwise.sweep.schema import MAX_DEPTH, MAX_PARAMETERS, MAX_WIDTH
+from widthwise.sweep.fields import MAX_WIDTH
+from widthwise.sweep.schema import MAX_DEPTH, MAX_PARAMETERS
 
 _CHOICES = {
     "sampler": tuple(SAMPLERS),

@@ -128,7 +128,9 @@ def _named_by(path: Path, wordy: list[Row], above: list[Row]) -> Header:
 
 
 def _refuse_if_like_data(path: Path, row: Row, rows: list[Row], numeric: list[int]) -> None:
-    """A row of words and numbers is a header, unless its numbers could be those of their columns."""
+    """A row of words and numbers is a header, unless it has fractions that could be those of their columns."""
+    if all(cell.isdecimal() or not is_number(cell) for cell in row.cells):
+        return
     words = [column for column in numeric if is_word(_cell(row, column))]
     for column in numeric:
         if not is_number(cell := _cell(row, column)):

@@ -113,7 +113,8 @@ def _fitness(sample: list[str], delimiter: str) -> float:
     if not lengths:
         return 0
     filled = [cell for cells in rows for cell in cells if cell]
-    return max(lengths.values()) / len(rows) * (0.01 + sum(map(is_number, filled)) / len(filled))
+    numbers = sum(is_number(cell) and " " not in cell for cell in filled)  # "1,5 200,5" is not three
+    return max(lengths.values()) / len(rows) * (0.01 + numbers / len(filled))
 
 
 def split_line(line: str, delimiter: str) -> list[str]:

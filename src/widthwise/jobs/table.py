@@ -15,7 +15,7 @@ from widthwise.store.layout import Store, receipt_of
 from widthwise.store.provenance import begin_record, finished
 from widthwise.store.tables import read_stored_table, write_stored_table
 from widthwise.sweep.loading import read_own_table
-from widthwise.sweep.schema import OwnTable
+from widthwise.sweep.sections import OwnTable
 
 log = logging.getLogger(__name__)
 

@@ -13,7 +13,8 @@ from widthwise.data.benchmarks import TableFacts
 from widthwise.data.columns import Columns, Reading, read_training
 from widthwise.data.splits import MIN_ROWS_TO_SPLIT
 from widthwise.errors import WidthwiseError, suggest
-from widthwise.sweep.schema import STUDIES, Config, OwnTable, Science, Section
+from widthwise.sweep.schema import STUDIES, Config, Science
+from widthwise.sweep.sections import OwnTable, Section
 
 Layer = tuple[str, Mapping[str, Any]]  # where the values came from, and the values
 
