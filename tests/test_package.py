@@ -32,6 +32,11 @@ def test_compare_runs_from_the_wheel(installed, tmp_path):
     assert not (tmp_path / "workflow" / "rules").exists()
 
 
+def test_a_laid_out_folder_plans_its_sweep_with_no_target_named(tmp_path):
+    lay_out(tmp_path)
+    assert re.search(r"^width_curves +1$", Project(tmp_path).snakemake("--dry-run"), re.MULTILINE)
+
+
 def test_init_replaces_nothing(tmp_path):
     (tmp_path / "config.yaml").write_text("mine")
     with pytest.raises(WidthwiseError, match="already exists"):

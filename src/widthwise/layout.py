@@ -22,6 +22,12 @@ from widthwise.layout import SNAKEFILE
 
 
 include: SNAKEFILE
+
+
+# Snakemake takes no default target from an included file.
+rule sweep:
+    input:
+        rules.all.input,
 """
 
 
