@@ -106,7 +106,7 @@ def test_the_published_files_read_right(name):
         ('\ufeff"a", b\r\n\r\n1, 2\r\n3,4e0\r\n,\r\n', [[1, 2], [3, 4]], None),
         ("0,1\n1,2\n3,4\n", [[1, 2], [3, 4]], "as the names"),
         ("0,1,y\n1,2,3\n0,1,6", [[1, 2, 3], [0, 1, 6]], "line 1"),
-        ("1,5 200,5\n2,5 300,5", [[1.5, 200.5], [2.5, 300.5]], None),
+        ("1,5 200,5\n2,5 300,5", [[1.5, 200.5], [2.5, 300.5]], "no header"),
         ("y,400,410\n1,2,3\n4,5,6", [[1, 2, 3], [4, 5, 6]], "line 1"),
         ("a;b\n1.234,5;2\n1.000;\N{MINUS SIGN}3", [[1234.5, 2], [1000, -3]], "thousands"),
         ('a,b\n"1,234.5",2\n"1,000",3', [[1234.5, 2], [1000, 3]], "thousands"),
@@ -140,6 +140,7 @@ def test_odd_tables_read_whole_and_say_what_was_assumed(saved, text, values, not
         ("a;b\n1.234;2\n3;4", "'1.234' may have decimals or thousands"),
         ("a;b\n1,5;2,5\n3.5;4", "line 3, column 'a'"),
         ("a,b\nm,kg\n1,2\n3,4\n5,6", "lines 1 and 2 both look like"),
+        ("2019,2020\n" + "1,2\n3,4\n" * 5, "line 1: these numbers are unlike their columns"),
         ("1.5,abc\n1,2\n3,4", "may be names or data"),
         ('a,b,c\n1,2,"x\n3,4,y\n5,6,"z"', "line 2: a quotation mark is never closed"),
         (b"\xd0\xcf\x11\xe0" + bytes(60), "neither text nor an .xlsx"),
@@ -177,6 +178,24 @@ def test_a_workbook(tmp_path):
     assert read_training(path, Reading("b", sheet="second")).values[0, 0] == 2.468
     with pytest.raises(WidthwiseError, match="did you mean 'second'"):
         read_training(path, Reading("b", sheet="secnd"))
+    book.active.append(["A cover"])
+    book.save(path)
+    with pytest.raises(WidthwiseError, match=r"Read sheet 'Sheet', and not 'first'.*--sheet"):
+        read_training(path, Reading("b"))
+
+
+def test_a_last_row_that_sums_up_the_others_is_noticed(saved):
+    frame = pd.DataFrame(np.random.default_rng(0).uniform(1, 9, (12, 3)), list("abcdefghijkl"), list("xzy"))
+
+    def read(last):
+        return read_training(
+            saved(pd.concat([frame, last.to_frame("all").T]).round(2).to_csv()), Reading("y")
+        )
+
+    with pytest.raises(WidthwiseError, match="line 14 holds the totals"):
+        read(frame.sum())
+    assert "Line 14 holds about the means" in read(frame.mean()).notes[1]
+    assert len(read(frame.max()).notes) == 1
 
 
 @pytest.mark.parametrize("header", [",a,y", "ID,a,y", "a,y", "Unnamed: 0,a,y"])
@@ -192,6 +211,8 @@ def test_text_columns_and_missing_values_are_left_out_only_when_asked(saved):
         read_training(path, Reading("y", drop_missing=True))
     with pytest.raises(WidthwiseError, match=r"line 3, column 'a'.*--drop-missing"):
         read_training(path, Reading("y", ["town"]))
+    with pytest.raises(WidthwiseError, match="one column at a time"):
+        read_training(path, Reading("y", ["town,day"]))
     reading = Reading("y", ["town"], drop_missing=True)
     found = read_training(path, reading)
     assert (found.values.tolist(), found.rows.tolist()) == ([[1, 5, 6], [3, 4, 4], [5, 2, 2]], [0, 2, 4])

@@ -12,6 +12,7 @@ from widthwise.data.table import MAX_ROWS, Table, drop_flag, read_columns
 from widthwise.errors import WidthwiseError
 
 _INDEX_NAME = re.compile(r"#|id|idx|index|no\.?|nr\.?|row|rownames|row[ _]?id|unnamed: 0", re.IGNORECASE)
+_ROWS_TO_JUDGE = 8  # whether the last sums up the others
 _NEAR_COPY = 0.95  # correlation with the target
 
 
@@ -118,6 +119,7 @@ def _take(table: Table, columns: list[int], reading: Reading, notes: list[str]) 
         listed = ", ".join(lines[:10]) + (", ..." if len(lines) > 10 else "")
         notes.append(f"Left out {len(lines)} of {len(whole)} rows for missing values, on lines {listed}.")
     rows = np.flatnonzero(whole)
+    notes += _check_last_row(table.path, table.lines[rows[-1]], values[rows][:, : len(numeric)])
     return Columns(
         table.path,
         [table.names[column] for column in columns],
@@ -127,6 +129,23 @@ def _take(table: Table, columns: list[int], reading: Reading, notes: list[str]) 
         columns[-1] + 1,
         [name for column, name in enumerate(table.names) if column not in columns],
         notes,
+    )
+
+
+def _check_last_row(path: Path, line: int, values: np.ndarray) -> list[str]:
+    """A spreadsheet's totals would pass for data once their label's column is left out."""
+    above, last = values[:-1], values[-1]
+    if len(above) < _ROWS_TO_JUDGE:
+        return []
+
+    def mostly(summary: np.ndarray) -> bool:
+        matches = np.isclose(last, summary, rtol=2e-3, atol=0) & (summary != 0) & (np.ptp(above, axis=0) > 0)
+        return matches.sum() > max(len(last) / 2, 1)
+
+    if mostly(above.sum(axis=0)):
+        raise WidthwiseError(f"{path}, line {line} holds the totals of the rows above it; delete that row")
+    return [f"Line {line} holds about the means of the rows above it. If it is no data, delete it."] * bool(
+        mostly(above.mean(axis=0))
     )
 
 

@@ -10,6 +10,7 @@ from widthwise.data.numbers import is_number, is_word, parse
 from widthwise.data.sheets import SPACES, Row, split_line
 from widthwise.errors import WidthwiseError
 
+_ROWS_TO_JUDGE = 8  # whether a number is unlike its column
 _UNIT = re.compile(r"[\[(].*[\])]|-?")
 
 
@@ -60,7 +61,9 @@ def find_header(path: Path, sample: list[Row], delimiter: str | None) -> Header:
         _refuse_if_like_data(path, mixed[0], rows, numeric)
         return _header(mixed[0].cells, mixed[0].line, above, "though some are numbers")
     if first_data is None:
-        raise WidthwiseError(f"{path} has no rows of numbers; check that it is a table of them")
+        raise WidthwiseError(
+            f"{path} has no rows of numbers; check the file, and that its rows do not start with #"
+        )
     if _trimmed(first_data.cells) in (counting := [str(n) for n in range(length)], ["", *counting[:-1]]):
         return _header(
             first_data.cells, first_data.line, above, "since it counts from 0 as pandas writes them"
@@ -76,7 +79,10 @@ def find_header(path: Path, sample: list[Row], delimiter: str | None) -> Header:
                 map(is_word, names)
             ):
                 return _header(names, comment.line, above)._replace(last_line=start - 1)
-    return _header([""] * length, start, above)._replace(last_line=start - 1)
+    _refuse_if_like_names(path, first_data, rows)
+    names, _, notes = _header([""] * length, start, above)
+    notes.append(f"Found no header: line {start} is data, and the columns are named 1 to {length}.")
+    return Header(names, start - 1, notes)
 
 
 def _cell(row: Row, column: int) -> str:
@@ -127,20 +133,36 @@ def _named_by(path: Path, wordy: list[Row], above: list[Row]) -> Header:
     )
 
 
+def _stands_out(row: Row, rows: list[Row], column: int) -> bool:
+    """Whether the cell is a number far outside those below it."""
+    cells = [_cell(other, column) for other in rows if other.line >= row.line]
+    if not is_number(cells[0]):
+        return False
+    mark = "," if any("," in cell for cell in cells) else "."
+    below = [value for cell in cells[1:] if (value := parse(cell, mark)) == value] or [0]
+    spread = max(below) - min(below)
+    return not min(below) - spread <= parse(cells[0], mark) <= max(below) + spread
+
+
+def _refuse_if_like_names(path: Path, row: Row, rows: list[Row]) -> None:
+    """Years or wavelengths can head columns."""
+    cells = _trimmed(row.cells)
+    if len(rows) < _ROWS_TO_JUDGE or not all(map(str.isdecimal, cells)) or len(set(cells)) < len(cells):
+        return
+    if all(_stands_out(row, rows, column) for column in range(len(cells))):
+        raise WidthwiseError(
+            f"{path}, line {row.line}: these numbers are unlike their columns, so they may be names or data; "
+            "start the line with # to skip it, or put a line of names above it"
+        )
+
+
 def _refuse_if_like_data(path: Path, row: Row, rows: list[Row], numeric: list[int]) -> None:
-    """A row of words and numbers is a header, unless it has fractions that could be those of their columns."""
+    """A row of words and numbers is a header, unless it has fractions that could be their columns'."""
     if all(cell.isdecimal() or not is_number(cell) for cell in row.cells):
         return
     words = [column for column in numeric if is_word(_cell(row, column))]
-    for column in numeric:
-        if not is_number(cell := _cell(row, column)):
-            continue
-        mark = "," if "," in cell else "."
-        below = [parse(_cell(other, column), mark) for other in rows if other.line > row.line]
-        below = [value for value in below if value == value] or [0]
-        spread = max(below) - min(below)
-        if not min(below) - spread <= parse(cell, mark) <= max(below) + spread:
-            return
+    if any(_stands_out(row, rows, column) for column in numeric):
+        return
     raise WidthwiseError(
         f"{path}, line {row.line}, column {words[0] + 1}: {row.cells[words[0]]!r} stands among numbers, so "
         "the line may be names or data; mend that cell, or give every column a name that is not a number"

@@ -7,6 +7,7 @@ import warnings
 import zipfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
@@ -43,7 +44,15 @@ class Row(NamedTuple):
 class Sheet:
     rows: Callable[[], Iterator[Row]]  # those with anything in them, from the top
     delimiter: str | None  # None in a workbook
-    notes: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # on which of a workbook's sheets this is
+
+    @contextmanager
+    def naming_the_sheet(self) -> Iterator[None]:
+        """A workbook's first sheet is often a cover."""
+        try:
+            yield
+        except WidthwiseError as error:
+            raise WidthwiseError(". ".join([str(error), *self.notes])) from None
 
 
 def open_sheet(path: Path, sheet: str | None = None) -> Sheet:

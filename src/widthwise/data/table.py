@@ -87,6 +87,8 @@ def _find_column(path: Path, names: list[str], wanted: str | int) -> int:
         return int(text) - 1
     by_number = text.isdecimal() or all(name.isdecimal() for name in names)
     remedy = f"give a number from 1 to {len(names)}" if by_number else suggest(text, names)
+    if "," in text and all(part.strip() in names for part in text.split(",")):
+        remedy = "name one column at a time, as in --drop a --drop b"
     raise WidthwiseError(f"{path} has no column {text!r}; {remedy}")
 
 
@@ -109,6 +111,11 @@ def read_columns(
     if decimal not in (None, *_MARKS):
         raise WidthwiseError(f"decimal is {decimal!r}; choose from {', '.join(_MARKS)}")
     source = open_sheet(path, sheet)
+    with source.naming_the_sheet():
+        return _read(path, source, decimal, labels, max_rows)
+
+
+def _read(path: Path, source: Sheet, decimal: str | None, labels: str | int | None, max_rows: int) -> Table:
     header = find_header(path, _sample(path, source), source.delimiter)
     names = [name or str(place + 1) for place, name in enumerate(header.names)]
     name, count = Counter(names).most_common(1)[0]
