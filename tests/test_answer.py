@@ -58,6 +58,7 @@ def test_it_says_when_the_data_cannot_tell_and_when_a_fit_is_doubtful():
     assert doubtful.headline.startswith(
         "Use width 10, though these data cannot tell it from width 50. Treat that as"
     )
+    assert doubtful.headline.endswith("the fit at width 10 may be wrong.")
     assert not doubtful.trusted
     assert "that can be trusted is width 50" in doubtful.reasons["Can the fits be trusted?"]
     assert "every network's fit failed" in decide([candidate(np.inf, 0)], False).headline
@@ -113,6 +114,7 @@ def test_the_page_stands_alone_keeps_names_as_text_and_its_figures_audit(table, 
     result = widthwise.compare(tmp_path / "all.csv", target=HOSTILE, out=out, **QUICK)
     page = (out / "report.html").read_text()
     assert result.answer.headline in page
+    assert "The 3 test rows are too few to say" in page
     assert "<script" not in page
     assert "&lt;script&gt;$x^$&lt;/script&gt;{{ 1 + 1 }}" in page
     assert re.findall(r'(?:src|href)="(\w+)', page) == ["data", "data"]

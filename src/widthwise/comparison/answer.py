@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
+FEW_ROWS = 20
 _FEW_EFFECTIVE_DRAWS = 50
 
 
@@ -84,7 +85,10 @@ def decide(candidates: list[Candidate], leave_one_out: bool) -> Answer:
         )
     elif tied:
         headline += f", though these data cannot tell it from {_listed(tied, 'or')}"
-    headline += ". Treat that as provisional: see below." if any(c.doubt for c in networks) else "."
+    headline += "."
+    if doubted := [network for network in networks if network.doubt]:
+        fits = "fits" if len(doubted) > 1 else "fit"
+        headline += f" Treat that as provisional: the {fits} at {_listed(doubted, 'and')} may be wrong."
 
     reasons = {}
     if networks:
@@ -115,6 +119,11 @@ def _on_test_rows(network: Candidate, nngp: Candidate) -> str:
     outcome = "cannot be told from" if not gap.clear else "beats" if gap.mean < 0 else "loses to"
     own, limit = (math.sqrt(candidate.test_squared_error.mean()) for candidate in (network, nngp))
     errors_differ = Difference.of(network.test_squared_error, nngp.test_squared_error).clear
+    if len(nngp.test_nll) < FEW_ROWS:  # losses are too skewed for Student's interval there
+        return (
+            f"The {len(nngp.test_nll)} test rows are too few to say. On them, {network.name} minus the NNGP "
+            f"is {gap} in NLL, and its RMSE is {own:.4g} against {limit:.4g}."
+        )
     return (
         f"On the {len(nngp.test_nll)} test rows, {network.name} {outcome} the NNGP: its NLL is "
         f"{abs(gap.mean):.3f} {'lower' if gap.mean < 0 else 'higher'} (95% interval of the difference: "

@@ -35,9 +35,7 @@ def gaps(result: Comparison) -> tuple[Figure, pd.DataFrame]:
         # A narrow network can lose by far more than the others win.
         sizes = rows[[f"{score}_low", f"{score}_high"]].abs().max(axis=1)
         if math.inf > sizes.max() > 10 * sizes.min() > 0:
-            axes.set_yscale("symlog", linthresh=10 ** np.ceil(np.log10(sizes.min())), linscale=1.2)
-            axes.yaxis.set_major_formatter(parts.plain_ticks())
-            axes.autoscale_view()
+            parts.log_beyond(axes, sizes.min())
         style.width_axis(axes, rows["width"])
         axes.set(title=title, xlabel="Width", ylabel=label)
     key = [

@@ -14,7 +14,13 @@ from widthwise.samplers.diagnostics import MAX_RHAT, MIN_ESS
 from widthwise.store.files import write_bytes
 
 TABLE_FILES = ("summary.csv", "predictions.csv", "answer.csv", "run.json")
-_NAMED_INPUTS = 20
+_NAMED_COLUMNS = 20
+_FAR_APART = 1.5  # R-hat
+
+
+def _named(columns: list[str]) -> str:
+    more = f" and {len(columns) - _NAMED_COLUMNS} more" if len(columns) > _NAMED_COLUMNS else ""
+    return ", ".join(map(repr, columns[:_NAMED_COLUMNS])) + more
 
 
 @dataclass(frozen=True)
@@ -42,16 +48,16 @@ class Comparison:
 
     @property
     def facts(self) -> dict[str, str]:
-        options, inputs = self.run["options"], self.run["inputs"]
+        options = self.run["options"]
         prior = ", ".join(
             f"{name.replace('_', ' ')} {value:g}" + " (selected)" * (options[name] is None)
             for name, value in self.run["prior"].items()
         )
-        more = f" and {len(inputs) - _NAMED_INPUTS} more" if len(inputs) > _NAMED_INPUTS else ""
         layers = "one hidden layer" if options["depth"] == 1 else f"{options['depth']} hidden layers"
         return {
             "Target": f"{self.run['target']!r}, column {self.run['target_column']}",
-            "Inputs": ", ".join(map(repr, inputs[:_NAMED_INPUTS])) + more,
+            "Inputs": _named(self.run["inputs"]),
+            **({"Not used": _named(self.run["unused"])} if self.run["unused"] else {}),
             "Rows": ", ".join(f"{len(rows)} {part}" for part, rows in self.run["rows"].items())
             + f"; seed {options['seed']}",
             "Networks": f"{options['activation']}, {layers}, sampled by {options['sampler']}",
@@ -125,9 +131,15 @@ class Comparison:
         rule = f"R-hat <= {MAX_RHAT} and ESS >= {MIN_ESS}"
         if missed:
             longer = "--warmup and --draws" if self.run["options"]["sampler"] == "nuts" else "--max-sweeps"
+            remedy = f"Running longer, with {longer}, may help."
+            if self.summary["rhat"].max() > _FAR_APART:
+                remedy = (
+                    f"Some chains are far apart, so {longer} may have to grow many times over; "
+                    "wider networks and a larger --noise-sd are easier to sample."
+                )
             lines.append(
                 f"Not converged at width {', '.join(missed)} (the rule is {rule}): those scores may not be "
-                f"the posterior's. Running longer, with {longer}, may help."
+                f"the posterior's. {remedy}"
             )
         lines += [f"Width {width} failed: {reason}." for width, reason in self.failures.items()]
         return lines + self.notes

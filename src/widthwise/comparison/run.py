@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from widthwise.analysis.selection import NOISE_SDS, VARIANCES, select
-from widthwise.comparison.answer import decide
+from widthwise.comparison.answer import FEW_ROWS, decide
 from widthwise.comparison.fitting import fit_networks, posterior_paths
 from widthwise.comparison.options import Options
 from widthwise.comparison.publish import OUTPUT_FILES, publish
@@ -28,7 +28,6 @@ from widthwise.store.folders import check_output_folder
 from widthwise.store.provenance import begin_record, finished
 
 FilePath = str | os.PathLike[str]
-_FEW_ROWS = 20
 _SUMMARY_COLUMNS = ["width", "nll", "mse", "rhat", "ess", "converged", "log_evidence", "log_evidence_se"]
 
 
@@ -132,6 +131,7 @@ def compare(
         "options": json.loads(
             json.dumps(asdict(options) | asdict(reading), default=lambda number: number.item())
         ),
+        "unused": tables[0].unused,
         "prior": prior._asdict(),
         "target_mean": split.target_mean,
         "target_scale": split.target_scale,
@@ -182,7 +182,7 @@ def _notes(inputs: list[str], split: Split, prior: Prior, options: Options) -> l
     if options.noise_sd is None and prior.noise_sd == NOISE_SDS[0]:
         notes.append(
             "The selected noise sd is the smallest of its grid. The NNGP can fit that closely, but a narrow "
-            "network that inherits it is overconfident and hard to sample; try a larger --noise-sd too."
+            "network that inherits it is overconfident and hard to sample; try --noise-sd 0.1 too."
         )
     if options.noise_sd is None and prior.noise_sd == NOISE_SDS[-1]:
         notes.append(
@@ -190,7 +190,7 @@ def _notes(inputs: list[str], split: Split, prior: Prior, options: Options) -> l
         )
     if options.weight_variance is None and prior.weight_variance in (VARIANCES[0], VARIANCES[-1]):
         notes.append("The selected weight variance is at the end of its grid; see --weight-variance.")
-    if len(options.given) < len(prior) and len(split.validation.y) < _FEW_ROWS:
+    if len(options.given) < len(prior) and len(split.validation.y) < FEW_ROWS:
         notes.append(
             f"The prior was selected on only {len(split.validation.y)} rows, so it may be far off; "
             "give --noise-sd if you know it."
@@ -199,7 +199,7 @@ def _notes(inputs: list[str], split: Split, prior: Prior, options: Options) -> l
         notes.append(
             "The prior was selected for the NNGP on the validation rows, which favours it in the choice."
         )
-    if len(split.test.y) < _FEW_ROWS:
+    if len(split.test.y) < FEW_ROWS:
         notes.append(f"{len(split.test.y)} test rows are too few to rank the widths; try other seeds.")
     if options.warning:
         notes.append(f"Do not rely on NUTS at width {min(options.widths)}, whatever its R-hat.")

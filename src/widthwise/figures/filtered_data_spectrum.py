@@ -26,6 +26,8 @@ def draw(spectra: pd.DataFrame, **choice: Any) -> parts.Drawing:
                 unfiltered = parts.pick(control, width=row.width).set_index("frequency")
                 spectrum_parts.plot(change, series["p50"] / unfiltered["p50"], **look)
         median.set_title(f"Data filtered at t = {threshold:g}" if threshold else "Control: unfiltered data")
+        if not threshold:
+            change.text(0.5, 0.08, "1 by definition", transform=change.transAxes, ha="center", color="0.4")
         change.set_xlabel("Frequency k")
         for axes in (median, tail, change) if threshold else ():
             axes.axvspan(LowPass(threshold, points).kept - 0.5, points, color="0.93", zorder=0)

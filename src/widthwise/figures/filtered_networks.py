@@ -49,5 +49,6 @@ def draw(fits: pd.DataFrame, **choice: Any) -> parts.Drawing:
         shown,
         [parts.line(f"t = {t:g}", style.threshold_colour(t)) for t in thresholds],
         "Lower is better",
+        dashes="each row's baseline",
     )
     return figure, shown

@@ -36,7 +36,7 @@ def draw(table: pd.DataFrame, **choice: Any) -> parts.Drawing:
             axes.set_xlim(-0.4, 2 * max(shown["divergence"].max(), 1))
             parts.show_small_gaps(axes, rows[score])
         stack[0].set_title(f"{style.activation_label(rows['activation'].iloc[0])} networks")
-        stack[-1].set_xlabel("Mismatch: KL divergence, in nats")
+        stack[-1].set_xlabel("Mismatch: KL divergence, in nats\n(log scale beyond 1)")
     for axes, label in zip(grid[:, 0], parts.DELTAS.values(), strict=True):
         axes.set_ylabel(label)
     key = [parts.line(f"width {width}", style.width_colour(width)) for width in widths]

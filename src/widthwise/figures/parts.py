@@ -1,5 +1,6 @@
 """What several figures have in common: picking rows, naming them, and curves against width."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -96,9 +97,17 @@ def show_small_gaps(axes: Axes, means: pd.Series) -> None:
     """The narrowest networks can lose by a hundred times what the others win."""
     sizes = means.abs().dropna()
     if len(sizes) and sizes.max() > 20 * sizes.median() > 0:
-        axes.set_yscale("symlog", linthresh=10 ** np.ceil(np.log10(sizes.median())), linscale=1.2)
-        axes.yaxis.set_major_formatter(plain_ticks())
-        axes.autoscale_view()
+        log_beyond(axes, sizes.median())
+
+
+def log_beyond(axes: Axes, size: float) -> None:
+    """Makes the vertical axis linear up to the power of ten above `size`, and says so beside it."""
+    limit = 10 ** np.ceil(np.log10(size))
+    axes.set_yscale("symlog", linthresh=limit, linscale=1.2)
+    axes.yaxis.set_major_formatter(plain_ticks())
+    axes.autoscale_view()
+    look: dict[str, Any] = {"rotation": 90, "va": "center", "fontsize": 6.5, "color": "0.4"}
+    axes.text(1.01, 0.5, f"log scale beyond ±{limit:g}", transform=axes.transAxes, **look)
 
 
 def line(label: str, colour: str, **look: Any) -> Line2D:
@@ -111,14 +120,16 @@ def add_key(
     more: Sequence[Line2D] = (),
     reading: str | None = None,
     unit: str = "datasets",
+    dashes: str = "NNGP",
 ) -> None:
     def marker(label: str, **look: Any) -> Line2D:
         return line(label, "0.25", marker="o", linestyle="", **look)
 
     fewest, most = cells["datasets"].min(), cells["datasets"].max()
     count = f"{most}" if fewest == most else f"{fewest} to {most}"
+    unit = unit if most > 1 else re.sub(r"s\b", "", unit, count=1)
     handles = [
-        Line2D([], [], label="NNGP", **NNGP),
+        Line2D([], [], label=dashes, **NNGP),
         marker("all fits converged"),
         marker("at least half converged", fillstyle="left", markerfacecoloralt="white"),
         marker("under half converged", markerfacecolor="white"),

@@ -41,6 +41,11 @@ def draw(curves: pd.DataFrame, **choice: Any) -> parts.Drawing:
         axes.set_ylabel(label)
     key = [parts.line(style.activation_label(name), colour) for name, colour in colours.items()]
     parts.add_key(
-        figure, shown, key, "Below the dashed line the finite network wins", "splits, paired with the NNGP"
+        figure,
+        shown,
+        key,
+        "Below the dashed line the finite network wins",
+        "splits, paired with the NNGP",
+        "NNGP, in its network's colour",
     )
     return figure, shown

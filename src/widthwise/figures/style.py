@@ -76,8 +76,12 @@ def width_colour(width: int) -> str:
 
 def threshold_colour(threshold: float) -> str:
     papers = [0, 0.5, 0.8, 0.9, 0.93, 0.97]
-    return PALETTE[papers.index(threshold)] if threshold in papers else to_hex(colormaps["copper"](threshold))
+    return (
+        PALETTE[papers.index(threshold)]
+        if threshold in papers
+        else to_hex(colormaps["gray"](0.7 * threshold**4))
+    )
 
 
 def generator_marker(kind: str) -> str:
-    return "os^DvP*X"[list(GENERATORS).index(kind) % 8]
+    return "Ds^vP*Xh"[list(GENERATORS).index(kind) % 8]
