@@ -3,8 +3,9 @@
 # A preset, a --configfile and --config override it, in that order.
 # A list or `generators` is replaced whole; the other sections are merged key by key.
 
-# docs/studies.md describes each. A preset or override that changes the main sweep and names no
-# `studies` runs only `widths` and the studies whose sections it sets. `all` is this list.
+# docs/studies.md describes each; `all` is this list. If a preset or override changes the main sweep and
+# none names `studies`, only `widths` runs. An override that sets a study's section and names no `studies`
+# switches that study on.
 studies:
   - widths
   - data_likelihood

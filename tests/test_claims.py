@@ -129,7 +129,7 @@ def test_every_claim_follows_the_evidence(truth, verdict):
 
 
 def test_unconverged_fits_decide_nothing():
-    verdicts = claim_tables(evidence(1, converged=False))["claims"].set_index("claim")["verdict"]
+    claims = claim_tables(evidence(1, converged=False))["claims"].set_index("claim")
     on_fits = [
         "wins_under_mismatch",
         "never_wins_matched",
@@ -138,7 +138,8 @@ def test_unconverged_fits_decide_nothing():
         "filtering_hurts",
         "wins_on_real_data",
     ]
-    assert set(verdicts[on_fits]) == {"too little data"}
+    assert set(claims["verdict"][on_fits]) == {"too little data"}
+    assert claims["reason"][on_fits].str.endswith("unusable; 100% of its fits missed convergence").all()
 
 
 def test_nuts_at_narrow_widths_is_no_evidence():

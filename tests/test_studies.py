@@ -2,9 +2,11 @@
 
 import io
 import re
+import shutil
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -177,7 +179,11 @@ def test_a_sweep_of_ones_own_runs_only_the_studies_that_it_asks_for():
     assert studies_of(widths=[3]) == ["widths"]
     assert studies_of(widths=[3], spectra={"draws": 1000}) == ["widths", "spectra"]
     assert studies_of(preset="quick", datasets=3) == [study for study in STUDIES if study != "real_data"]
-    assert studies_of(studies="spectra") == ["spectra"]
+    assert (
+        studies_of(studies="spectra") == studies_of(studies="spectra", wide={"datasets": 500}) == ["spectra"]
+    )
+    assert studies_of(preset="quick", real_data={"splits": 1})[-1] == "real_data"
+    assert studies_of(preset="replication", datasets=3) == list(STUDIES)
 
 
 def test_a_config_from_before_the_studies_still_loads(tmp_path):
@@ -231,7 +237,9 @@ def test_depth_is_a_factor_that_only_nuts_takes():
             {"real_data": {"tables": [{"name": "a", "file": "a.csv", "target": 1}]}},
             "table a: a.csv: No such file",
         ),
-        ({"real_data": {"minutes_a_fit": 0.01}}, "too short even to warm up"),
+        ({"real_data": {"minutes_a_fit": 0.01}}, "training rows of boston; raise it"),
+        ({"spectra": False}, "to switch the study off, list the others in `studies`"),
+        ({"preset": "quick", "wide": {"datasets": 9}}, "wide.datasets is 9, over the main sweep's 6"),
         ({"depths": [3], "widths": [1000]}, "over the limit of 250,000"),
     ],
 )
@@ -323,5 +331,12 @@ def test_a_failed_download_names_its_file_and_holds_up_no_other_study(mirror, pr
     assert set(project.table()["generator"]) == {"rbf", "houses"}
     project.widthwise("audit", "results/paper/figures/width_curves.png")
     assert "could not download" in project.status()["jobs"][0]["error"]
+    assert project.table("claims")["reason"].iloc[-1].endswith("PARTIAL: 1 of the 2 fits of real_data")
     project.configure(real_data=real | {"tables": real["tables"][1:]})
     assert project.work()[:2] == (0, 0)
+
+    kept = shutil.copy(project.results / "paper" / "figures" / "real_data.png", project.root)
+    project.configure(studies=["widths"])
+    project.snakemake()
+    assert not list(project.results.glob("paper/figures/real_data*"))
+    assert trace(Path(kept), project.results).verdict == "superseded"

@@ -1,7 +1,7 @@
 """The paper's ten claims, each as comparisons that `verdicts` then judges."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -260,9 +260,27 @@ CLAIMS: dict[Claim, Callable[[Evidence], Iterator[Comparison]]] = {
 _CASE_COLUMNS = ["claim", "case", "width", "value", "low", "high", "finding", "fits", "unconverged"]
 
 
-def claim_tables(evidence: Evidence) -> dict[str, pd.DataFrame]:
+_FITS_OF = {
+    "wins_under_mismatch": ["widths"],
+    "never_wins_matched": ["widths"],
+    "gap_closes": ["wide", "widths"],
+    "gap_grows": ["widths"],
+    "nearer_generator": ["spectra"],
+    "filtering_hurts": ["filtered_networks"],
+    "adapts_to_filtered_data": ["filtered_data"],
+    "wins_on_real_data": ["real_data"],
+}
+
+
+def claim_tables(evidence: Evidence, planned: Mapping[str, int] | None = None) -> dict[str, pd.DataFrame]:
+    """`planned` counts each study's fits, so that a verdict on some of them can say so."""
     rows, cases = zip(
         *(judge(claim, list(compare(evidence))) for claim, compare in CLAIMS.items()), strict=True
     )
+    for row in rows:
+        for study in _FITS_OF.get(row["claim"], []):
+            done, wanted = (evidence.fits["study"] == study).sum(), (planned or {}).get(study, 0)
+            if done < wanted:
+                row["reason"] += f"; PARTIAL: {done} of the {wanted} fits of {study}"
     every_case = pd.DataFrame([case for own in cases for case in own], columns=_CASE_COLUMNS)
     return {"claims": pd.DataFrame(rows), "claim_cases": every_case.astype({"width": "Int64"})}

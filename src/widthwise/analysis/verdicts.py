@@ -1,7 +1,7 @@
 """The rule that turns a claim's comparisons into a verdict. docs/studies.md states it in words."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,6 +11,7 @@ from scipy.special import stdtrit
 HOLDS, IN_PART, FAILS, TOO_LITTLE = "holds", "holds in part", "fails", "too little data"
 CONFIDENCE = 0.95  # for all of a claim's intervals together
 MIN_DATASETS, MIN_SPLITS = 20, 3
+_FINDINGS = ("for", "against", "open", "unusable")
 
 
 @dataclass(frozen=True)
@@ -42,9 +43,8 @@ class Claim:
 
 def judge(claim: Claim, comparisons: Sequence[Comparison]) -> tuple[dict[str, Any], list[dict[str, Any]]]:
     """The claim's row, and a row for each of its cases."""
-    tail = (
-        (1 - CONFIDENCE) / 2 / max(len(comparisons), 1)
-    )  # Bonferroni's, which also pays for picking a width
+    # Bonferroni's, which also pays for picking a width.
+    tail = (1 - CONFIDENCE) / 2 / max(len(comparisons), 1)
     by_case = defaultdict(list)
     for comparison in comparisons:
         by_case[comparison.case].append(comparison)
@@ -62,6 +62,7 @@ def judge(claim: Claim, comparisons: Sequence[Comparison]) -> tuple[dict[str, An
         "claim": claim.name,
         "statement": claim.statement,
         "verdict": verdict,
+        "reason": _reason(comparisons, cases),
         "statistic": claim.statistic,
         "claimed": "not " * claim.denies + ("above 0" if claim.sign > 0 else "below 0"),
         **{name: weakest.get(name) for name in ("value", "low", "high")},
@@ -73,6 +74,19 @@ def judge(claim: Claim, comparisons: Sequence[Comparison]) -> tuple[dict[str, An
         "unconverged_share": missed / fits if fits else None,
     }
     return row, [{name: value for name, value in case.items() if name != "support"} for case in cases]
+
+
+def _reason(comparisons: Sequence[Comparison], cases: list[dict[str, Any]]) -> str:
+    if not cases:
+        return "this run has no case of it"
+    findings = Counter(case["finding"] for case in cases)
+    parts = ["cases: " + ", ".join(f"{findings[name]} {name}" for name in _FINDINGS if findings[name])]
+    if findings["unusable"] and not all(c.enough for c in comparisons):
+        parts.append(f"a case needs {MIN_DATASETS} datasets or {MIN_SPLITS} splits")
+    fits, missed = sum(c.fits for c in comparisons), sum(c.missed for c in comparisons)
+    if 2 * missed > fits or (findings["unusable"] and any(2 * c.missed > c.fits for c in comparisons)):
+        parts.append(f"{missed / fits:.0%} of its fits missed convergence")
+    return "; ".join(parts)
 
 
 def _judge_case(claim: Claim, options: list[Comparison], tail: float) -> dict[str, Any]:

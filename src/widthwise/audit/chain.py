@@ -100,12 +100,17 @@ class _Tracer:
         try:
             found = sha256_of(self.results / link.path)
         except DamagedFile:
-            link.status = MISSING
-            return link
+            found = None
         if found != link.sha256:
-            later = (r for r in all_records(self._run) if r.get("outputs", {}).get(link.path) == found)
-            times = [r["provenance"]["finished"] for r in later]
-            link.status = SUPERSEDED if max(times, default="") > maker["provenance"]["finished"] else ALTERED
+            later = sorted(
+                (record["provenance"]["finished"], record["outputs"][link.path] == found)
+                for record in all_records(self._run)
+                if link.path in record.get("outputs", {})
+                if record["provenance"]["finished"] > maker["provenance"]["finished"]
+            )
+            # A removal vouches only until the file is written again.
+            vouched = any(matches for _, matches in (later if found else later[-1:]))
+            link.status = SUPERSEDED if vouched else ALTERED if found else MISSING
         return link
 
     def tables(self, named: dict[str, str]) -> Link:

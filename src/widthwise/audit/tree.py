@@ -9,10 +9,11 @@ from widthwise.audit.chain import OK, Chain, Link
 _LISTED_PROBLEMS = 20
 _VERDICTS = {
     "verified": "Verified: every link matches its recorded hash.",
-    "superseded": "Superseded: a later run replaced the files named above; none was tampered with. "
-    "Use that run's figure.",
+    "superseded": "Superseded: a later run replaced or withdrew the files named above; none was tampered "
+    "with. Use that run's figure.",
     "broken": "Broken: this figure cannot be verified unless the files named above are restored. For a new "
-    "one that can, run `widthwise status --verify`, and then the workflow with `--forcerun tables`.",
+    "one that can, run `widthwise status --verify`, and then the workflow with `--forcerun tables`; or, for "
+    "a comparison's, the same `widthwise compare` again.",
 }
 
 

@@ -59,11 +59,11 @@ def make_tables(store: Store, run: RunPaths, config: Science, blocks: list[Block
     fits = fits.astype(dict.fromkeys(numbers, float) | {"converged": bool, "matched": bool})
     fits["divergences"] = fits["divergences"].astype(float).astype("Int64")
     summaries = Summaries(store, config, plan_summaries(config, blocks))
-    tables = _all_tables(config, fits, summaries)
-
     planned: Counter[str] = Counter()
     for cell in expand_cells(config):
         planned[cell.study] += cell.datasets
+    tables = _all_tables(config, fits, summaries, planned)
+
     for stage in ["tables", *(figure for figure, kind in FIGURES.items() if not kind.files(config))]:
         remove_outputs(store, run, stage)
     outputs = {
@@ -86,14 +86,16 @@ def make_tables(store: Store, run: RunPaths, config: Science, blocks: list[Block
     write_stamp(run, "tables", tables_version(config), keep_record(store, run, content))
 
 
-def _all_tables(config: Science, fits: pd.DataFrame, summaries: Summaries) -> dict[str, pd.DataFrame]:
+def _all_tables(
+    config: Science, fits: pd.DataFrame, summaries: Summaries, planned: Counter[str]
+) -> dict[str, pd.DataFrame]:
     curves, likelihoods, spectra = (
         width_curves(fits),
         list(summaries.likelihoods()),
         list(summaries.spectra()),
     )
     mismatch = mismatch_table(curves, config.data.grid_points, config.data.noise_sd)
-    claims = claim_tables(Evidence(fits, mismatch, likelihoods, spectra))
+    claims = claim_tables(Evidence(fits, mismatch, likelihoods, spectra), planned)
     makers = {
         "data_likelihood": lambda: likelihood_table(likelihoods),
         "spectra": lambda: spectra_table(spectra),

@@ -7,6 +7,7 @@ from typing import Any
 
 from widthwise.store.files import DamagedFile, read_json, sealed_json, write_bytes, write_json
 from widthwise.store.layout import RunPaths, Store
+from widthwise.store.provenance import begin_record, finished
 
 
 def keep_record(store: Store, run: RunPaths, record: dict[str, Any]) -> dict[str, str]:
@@ -31,12 +32,22 @@ def write_stamp(run: RunPaths, stage: str, version: str, link: dict[str, str]) -
 
 
 def remove_outputs(store: Store, run: RunPaths, stage: str) -> None:
-    """Of the stage's last run, so that none that the config has since dropped passes for current."""
+    """Of the stage's last run, so that none that the config has since dropped passes for current.
+
+    A record says so, or an audit of a copied figure would take the files for lost.
+    """
+    removed: dict[str, None] = {}
     for stamp in run.stamps(stage):
         with suppress(DamagedFile):
             for path in read_json(store.results / read_json(stamp)[0]["path"])[0]["outputs"]:
-                if (store.results / path).is_relative_to(run.root):  # a copied run still names the original's
-                    (store.results / path).unlink(missing_ok=True)
+                # A copied run still names the original's.
+                if (file := store.results / path).is_relative_to(run.root) and file.exists():
+                    file.unlink()
+                    removed[path] = None
+    if removed:
+        keep_record(
+            store, run, {"kind": "removal", "outputs": removed, "provenance": finished(begin_record())}
+        )
     clear_stamps(run, stage)
 
 

@@ -213,7 +213,9 @@ def _cells(own: Science, study: str, factors: list[list[Any]]) -> Iterator[Cell]
             values = getattr(own, sampler).model_dump()
         settings = SAMPLERS[sampler](**values)
         if study == "real_data":
-            settings = within(own.real_data.minutes_a_fit, settings, network, source.train_rows)
+            settings = within(
+                own.real_data.minutes_a_fit, settings, network, source.train_rows, source.generator
+            )
         keep = kept_per_chain(settings, own.draws_to_keep(width))
         prior = variances and Prior(variances[0], variances[1], own.data.noise_sd)
         yield Cell(source, network, prior, sampler, settings, keep, METHOD_VERSIONS[sampler], label, datasets)

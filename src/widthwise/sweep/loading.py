@@ -23,6 +23,7 @@ _SECTIONS = {
     for key, field in Config.model_fields.items()
     if isinstance(field.annotation, type) and issubclass(field.annotation, Section)
 }
+_STUDY_SECTIONS = [study for study in STUDIES if study in _SECTIONS]
 _FLAGS_AS_KEYS = [
     (r"--drop-missing", "`drop_missing: true`"),
     (r"--drop ('[^']*')", r"`drop: [\1]`"),
@@ -93,18 +94,43 @@ def load_config(root: Path, overrides: Sequence[Layer] = ()) -> Config:
         config = Config.model_validate(merged)
     except ValidationError as error:
         raise WidthwiseError(_explain(error.errors()[0], merged, layers)) from None
+    _refuse_capped_datasets(config, layers[1:])
     facts = {name: TableFacts.of(columns.values) for name, columns in own_tables(config).items()}
     return config.model_copy(update={"table_facts": facts})
 
 
 def _studies(merged: dict[str, Any], overrides: list[Mapping[str, Any]]) -> Any:
-    """A sweep of one's own gets only the studies that it asks for, not the paper's days of them."""
-    keys = {key for values in overrides for key in values}
-    with_sections = [study for study in STUDIES if study in _SECTIONS]
-    if "studies" not in keys and keys & (Science.model_fields.keys() - set(with_sections)):
-        return ["widths", *filter(keys.__contains__, with_sections)]
+    """A sweep of one's own gets only the studies that it asks for, not the paper's days of them.
+
+    Setting a study's section asks for it, unless that layer or a later one names the studies.
+    """
+    named_in = max((place for place, values in enumerate(overrides) if "studies" in values), default=-1)
+    later_keys = {key for values in overrides[named_in + 1 :] for key in values}
     studies = merged.get("studies", ["widths"])
-    return list(STUDIES) if studies == "all" else [studies] if isinstance(studies, str) else studies
+    if named_in < 0 and later_keys & (Science.model_fields.keys() - set(_STUDY_SECTIONS)):
+        studies = ["widths"]
+    studies = list(STUDIES) if studies == "all" else [studies] if isinstance(studies, str) else studies
+    if not isinstance(studies, list):  # for the schema to refuse
+        return studies
+    return studies + [study for study in _STUDY_SECTIONS if study in later_keys and study not in studies]
+
+
+def _refuse_capped_datasets(config: Config, overrides: Sequence[Layer]) -> None:
+    """Lowering `datasets` shrinks every study, but must not undo what is asked for with it or after it."""
+    settled: set[str] = set()
+    for source, values in reversed(overrides):
+        for study in _STUDY_SECTIONS:
+            section = values.get(study)
+            if study in settled or not isinstance(section, dict) or "datasets" not in section:
+                continue
+            settled.add(study)
+            if study in config.studies and (wanted := getattr(config, study).datasets or 0) > config.datasets:
+                raise WidthwiseError(
+                    f"{source}: {study}.datasets is {wanted}, over the main sweep's {config.datasets}; "
+                    f"set datasets to {wanted} too"
+                )
+        if "datasets" in values:
+            return
 
 
 def own_tables(config: Science) -> dict[str, Columns]:
@@ -157,5 +183,7 @@ def _explain(error: Any, merged: dict[str, Any], layers: Sequence[Layer]) -> str
         return f"config.yaml: {'.'.join(location)} is missing; restore it from the project's config.yaml"
     if key not in fields or location[-1] == "[key]":
         return f"{source}: {path} is not a known key; {own_words or suggest(str(key), [*fields, 'preset'])}"
+    if key in _STUDY_SECTIONS and not isinstance(value, dict):
+        own_words = "give keys and values or, to switch the study off, list the others in `studies`"
     remedy = own_words or fields[key].description or "give keys and values, as in config.yaml"
     return f"{source}: {path} is {value!r}; {remedy}"

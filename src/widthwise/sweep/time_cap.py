@@ -16,7 +16,7 @@ def _gradient_seconds(network: Network, rows: int) -> float:
     return 1e-9 * rows * (90 + 0.07 * network.size)
 
 
-def within(minutes: float | None, settings: Settings, network: Network, rows: int) -> Settings:
+def within(minutes: float | None, settings: Settings, network: Network, rows: int, table: str) -> Settings:
     if minutes is None:
         return settings
     gradients = 60 * minutes / _gradient_seconds(network, rows)
@@ -37,6 +37,6 @@ def within(minutes: float | None, settings: Settings, network: Network, rows: in
     if not enough:
         raise WidthwiseError(
             f"config: real_data.minutes_a_fit is {minutes:g}, too short even to warm up at width "
-            f"{network.width} on {rows:,} rows; raise it, or leave that width out"
+            f"{network.width} on the {rows:,} training rows of {table}; raise it, or leave that width out"
         )
     return capped
