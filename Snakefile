@@ -26,6 +26,7 @@ include: "workflow/rules/analysis.smk"
 
 onstart:
     claim_run()
+    drop_default_rate_limit()
     report_own_tables()
 
 

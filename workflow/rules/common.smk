@@ -61,12 +61,6 @@ else:
     SET_UP = f"export PATH={shlex.quote(os.path.dirname(sys.executable))}:$PATH"
 shell.prefix(f"set -euo pipefail; {SET_UP}; ")
 
-# Snakemake's rate limiter starts one more repeating timer with every job, which after a few hundred jobs
-# takes a whole core. Its default of 100 jobs a second is never reached, so only a user's own limit is kept.
-RATE = workflow.scheduling_settings and workflow.scheduling_settings.max_jobs_per_timespan
-if RATE and (RATE.max_jobs, RATE.timespan) == (100, 1):
-    workflow.scheduling_settings.max_jobs_per_timespan = None
-
 
 wildcard_constraints:
     cell=r"[^/]+",
@@ -173,6 +167,16 @@ def claim_run():
     except WidthwiseError as error:
         raise WorkflowError(str(error)) from None
     atexit.register(claim.release)
+
+
+def drop_default_rate_limit():
+    """Snakemake's limiter adds a repeating timer with every job, and a few hundred of those take a core.
+
+    Its default of 100 jobs a second is never reached, so only a user's own limit is kept.
+    """
+    limiter = getattr(workflow.scheduler, "job_rate_limiter", None)
+    if limiter and (limiter.max_jobs, limiter.timespan) == (100, 1):
+        workflow.scheduler.job_rate_limiter = None
 
 
 def report_own_tables():
