@@ -140,7 +140,6 @@ def test_odd_tables_read_whole_and_say_what_was_assumed(saved, text, values, not
         ("a;b\n1.234;2\n3;4", "'1.234' may have decimals or thousands"),
         ("a;b\n1,5;2,5\n3.5;4", "line 3, column 'a'"),
         ("a,b\nm,kg\n1,2\n3,4\n5,6", "lines 1 and 2 both look like"),
-        ("2019,2020\n" + "1,2\n3,4\n" * 5, "line 1: these numbers are unlike their columns"),
         ("1.5,abc\n1,2\n3,4", "may be names or data"),
         ('a,b,c\n1,2,"x\n3,4,y\n5,6,"z"', "line 2: a quotation mark is never closed"),
         (b"\xd0\xcf\x11\xe0" + bytes(60), "neither text nor an .xlsx"),
@@ -182,20 +181,45 @@ def test_a_workbook(tmp_path):
     book.save(path)
     with pytest.raises(WidthwiseError, match=r"Read sheet 'Sheet', and not 'first'.*--sheet"):
         read_training(path, Reading("b"))
+    book.active.sheet_state = "hidden"
+    book.save(path)
+    assert read_training(path, Reading("b")).values[0, 0] == 1.234
+    with pytest.raises(WidthwiseError, match=r"no column 'c'.*Read sheet 'first'"):
+        read_training(path, Reading("c"))
 
 
-def test_a_last_row_that_sums_up_the_others_is_noticed(saved):
-    frame = pd.DataFrame(np.random.default_rng(0).uniform(1, 9, (12, 3)), list("abcdefghijkl"), list("xzy"))
+def test_rows_that_sum_up_the_others_are_noticed(saved):
+    data = pd.DataFrame(np.random.default_rng(0).uniform(1, 9, (24, 3)), ["a"] * 24, list("xzy")).round(2)
 
-    def read(last):
-        return read_training(
-            saved(pd.concat([frame, last.to_frame("all").T]).round(2).to_csv()), Reading("y")
-        )
+    def notes(*parts):
+        frame = pd.concat(part if part.ndim == 2 else part.to_frame(part.name or "b").T for part in parts)
+        return " ".join(read_training(saved(frame.to_csv()), Reading("y")).notes[1:])
 
-    with pytest.raises(WidthwiseError, match="line 14 holds the totals"):
-        read(frame.sum())
-    assert "Line 14 holds about the means" in read(frame.mean()).notes[1]
-    assert len(read(frame.max()).notes) == 1
+    total, first, second = data.sum().rename("all"), data[:12], data[12:]
+    for parts, line in [
+        ((data, total), 26),
+        ((total, data), 2),
+        ((data, total * [0, 0, 1], data.mean()), 26),
+        ((first, first.sum(), second, second.sum(), total), 28),
+    ]:
+        with pytest.raises(WidthwiseError, match=f"line {line} holds the total"):
+            notes(*parts)
+    assert "Line 26 holds about the means" in notes(data, data.mean())
+    assert "'sum' on line 4." in notes(data[:2], data[:2].sum().rename("Subtotal"), data[2:])
+    coded = notes(data, total * 0 - 999)
+    assert "far beyond the rest on line 26 (-999)" in coded
+    assert "nearly the target" not in coded
+    assert not notes(data, data.max())
+
+
+@pytest.mark.parametrize("scale", [1, 300])
+@pytest.mark.parametrize("label", ["", "land,"])
+def test_years_can_be_names(saved, scale, label):
+    rows = [f"{label}{n * scale},{n * scale + 5},{(9 - n) * scale}" for n in range(10)]
+    found = read_columns(saved("\n".join([f"{label}2019,2020,2021", *rows])))
+    assert (found.names[-3:], len(found.values)) == (["2019", "2020", "2021"], 10)
+    assert "Read line 1 as the names" in found.notes[0]
+    assert len(read_columns(saved("\n".join(f"{2000 + n},{2001 + n},2020" for n in range(10)))).values) == 10
 
 
 @pytest.mark.parametrize("header", [",a,y", "ID,a,y", "a,y", "Unnamed: 0,a,y"])

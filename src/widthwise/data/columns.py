@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from widthwise.data.numbers import is_missing
+from widthwise.data.odd_rows import check_rows, far_out, listed
 from widthwise.data.table import MAX_ROWS, Table, drop_flag, read_columns
 from widthwise.errors import WidthwiseError
 
 _INDEX_NAME = re.compile(r"#|id|idx|index|no\.?|nr\.?|row|rownames|row[ _]?id|unnamed: 0", re.IGNORECASE)
-_ROWS_TO_JUDGE = 8  # whether the last sums up the others
 _NEAR_COPY = 0.95  # correlation with the target
 
 
@@ -115,11 +115,14 @@ def _take(table: Table, columns: list[int], reading: Reading, notes: list[str]) 
     whole = ~np.isnan(values).any(axis=1)
     if not whole.any():
         raise WidthwiseError(f"every row of {table.path} has a missing value; leave a column out with --drop")
-    if lines := [str(table.lines[row]) for row in np.flatnonzero(~whole)]:
-        listed = ", ".join(lines[:10]) + (", ..." if len(lines) > 10 else "")
-        notes.append(f"Left out {len(lines)} of {len(whole)} rows for missing values, on lines {listed}.")
+    lines = np.array(table.lines)
+    if gaps := lines[~whole].tolist():
+        notes.append(f"Left out {len(gaps)} of {len(whole)} rows for missing values, on {listed(gaps)}.")
+    if not reading.classes:
+        notes += check_rows(table.path, lines[whole], values[whole])
+    if totals := np.intersect1d(table.totals, lines[whole]).tolist():
+        notes.append(f"A cell says 'total' or 'sum' on {listed(totals)}. Delete any row that is no data.")
     rows = np.flatnonzero(whole)
-    notes += _check_last_row(table.path, table.lines[rows[-1]], values[rows][:, : len(numeric)])
     return Columns(
         table.path,
         [table.names[column] for column in columns],
@@ -132,32 +135,20 @@ def _take(table: Table, columns: list[int], reading: Reading, notes: list[str]) 
     )
 
 
-def _check_last_row(path: Path, line: int, values: np.ndarray) -> list[str]:
-    """A spreadsheet's totals would pass for data once their label's column is left out."""
-    above, last = values[:-1], values[-1]
-    if len(above) < _ROWS_TO_JUDGE:
-        return []
-
-    def mostly(summary: np.ndarray) -> bool:
-        matches = np.isclose(last, summary, rtol=2e-3, atol=0) & (summary != 0) & (np.ptp(above, axis=0) > 0)
-        return matches.sum() > max(len(last) / 2, 1)
-
-    if mostly(above.sum(axis=0)):
-        raise WidthwiseError(f"{path}, line {line} holds the totals of the rows above it; delete that row")
-    return [f"Line {line} holds about the means of the rows above it. If it is no data, delete it."] * bool(
-        mostly(above.mean(axis=0))
-    )
-
-
 def _doubts(columns: Columns, classes: bool) -> list[str]:
-    notes, target = [], columns.values[:, -1]
+    usual = ~far_out(columns.values[:, -1])  # one such row would make every input a near copy
+    notes, target = [], columns.values[usual, -1]
     for name, values in zip(columns.names[:-1], columns.values.T, strict=False):
         if _counts_rows(values):
             notes.append(f"Column {name!r} counts the rows. If it is an index, add {drop_flag(name)}.")
         elif (
-            not classes and len(columns.names) > 2 and len(values) >= 20 and np.ptp(values) and np.ptp(target)
+            not classes
+            and len(columns.names) > 2
+            and len(values) >= 20
+            and np.ptp(values[usual])
+            and np.ptp(target)
         ):
-            correlation = np.corrcoef(values, target)[0, 1]
+            correlation = np.corrcoef(values[usual], target)[0, 1]
             if abs(correlation) > _NEAR_COPY:
                 notes.append(
                     f"Input {name!r} is nearly the target (correlation {correlation:.2f}). "

@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from widthwise.data.numbers import is_number, is_word, parse
+from widthwise.data.odd_rows import ROWS_TO_JUDGE
 from widthwise.data.sheets import SPACES, Row, split_line
 from widthwise.errors import WidthwiseError
 
-_ROWS_TO_JUDGE = 8  # whether a number is unlike its column
+_YEAR = re.compile(r"(19|20)[0-9]{2}")
 _UNIT = re.compile(r"[\[(].*[\])]|-?")
 
 
@@ -79,7 +80,8 @@ def find_header(path: Path, sample: list[Row], delimiter: str | None) -> Header:
                 map(is_word, names)
             ):
                 return _header(names, comment.line, above)._replace(last_line=start - 1)
-    _refuse_if_like_names(path, first_data, rows)
+    if start == first_data.line and _numbers_as_names(first_data, rows, numeric):
+        return _header(first_data.cells, start, above, "since its numbers are unlike their columns")
     names, _, notes = _header([""] * length, start, above)
     notes.append(f"Found no header: line {start} is data, and the columns are named 1 to {length}.")
     return Header(names, start - 1, notes)
@@ -144,16 +146,21 @@ def _stands_out(row: Row, rows: list[Row], column: int) -> bool:
     return not min(below) - spread <= parse(cells[0], mark) <= max(below) + spread
 
 
-def _refuse_if_like_names(path: Path, row: Row, rows: list[Row]) -> None:
+def _numbers_as_names(row: Row, rows: list[Row], numeric: list[int]) -> bool:
     """Years or wavelengths can head columns."""
-    cells = _trimmed(row.cells)
-    if len(rows) < _ROWS_TO_JUDGE or not all(map(str.isdecimal, cells)) or len(set(cells)) < len(cells):
-        return
-    if all(_stands_out(row, rows, column) for column in range(len(cells))):
-        raise WidthwiseError(
-            f"{path}, line {row.line}: these numbers are unlike their columns, so they may be names or data; "
-            "start the line with # to skip it, or put a line of names above it"
-        )
+    cells = [_cell(row, column) for column in numeric]
+    if (
+        len(rows) < ROWS_TO_JUDGE
+        or not all(map(str.isdecimal, cells))
+        or not 1 < len(set(cells)) == len(cells)
+    ):
+        return False
+
+    def all_years(other: Row) -> bool:
+        return all(_YEAR.fullmatch(_cell(other, column)) for column in numeric)
+
+    only_years = len(cells) > 2 and cells == sorted(cells) and list(filter(all_years, rows)) == [row]
+    return only_years or all(_stands_out(row, rows, column) for column in numeric)
 
 
 def _refuse_if_like_data(path: Path, row: Row, rows: list[Row], numeric: list[int]) -> None:

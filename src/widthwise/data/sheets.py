@@ -7,8 +7,7 @@ import warnings
 import zipfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -44,15 +43,7 @@ class Row(NamedTuple):
 class Sheet:
     rows: Callable[[], Iterator[Row]]  # those with anything in them, from the top
     delimiter: str | None  # None in a workbook
-    notes: list[str] = field(default_factory=list)  # on which of a workbook's sheets this is
-
-    @contextmanager
-    def naming_the_sheet(self) -> Iterator[None]:
-        """A workbook's first sheet is often a cover."""
-        try:
-            yield
-        except WidthwiseError as error:
-            raise WidthwiseError(". ".join([str(error), *self.notes])) from None
+    note: str = ""  # on which of a workbook's sheets this is
 
 
 def open_sheet(path: Path, sheet: str | None = None) -> Sheet:
@@ -157,15 +148,18 @@ def _ends_inside_quotes(line: str, delimiter: str) -> bool:
 
 
 def _open_workbook(path: Path, wanted: str | None) -> Sheet:
-    filled = [name for name in _from_workbook(path, lambda book: book.sheetnames) if any(_cells(path, name))]
+    def visible_first(book: Any) -> list[str]:
+        return sorted(book.sheetnames, key=lambda name: book[name].sheet_state != "visible")
+
+    filled = [name for name in _from_workbook(path, visible_first) if any(_cells(path, name))]
     if not filled:
         raise WidthwiseError(f"{path} has no sheet with anything in it; check the file")
     if wanted is not None and wanted not in filled:
         raise WidthwiseError(f"{path} has no sheet {wanted!r} with anything in it; {suggest(wanted, filled)}")
     name = wanted or filled[0]
     others = ", ".join(repr(other) for other in filled[1:]) if wanted is None else ""
-    notes = [f"Read sheet {name!r}, and not {others}; choose with --sheet."] if others else []
-    return Sheet(lambda: _cells(path, name), None, notes)
+    note = f"Read sheet {name!r}, and not {others}; choose with --sheet." if others else ""
+    return Sheet(lambda: _cells(path, name), None, note)
 
 
 def _cells(path: Path, name: str) -> Iterator[Row]:

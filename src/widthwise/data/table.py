@@ -4,6 +4,7 @@ import math
 from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
@@ -13,6 +14,7 @@ import numpy as np
 
 from widthwise.data.header import find_header
 from widthwise.data.numbers import AMBIGUOUS, is_missing, parse
+from widthwise.data.odd_rows import TOTAL_LABEL
 from widthwise.data.sheets import SAMPLE_ROWS, Row, Sheet, open_sheet
 from widthwise.errors import WidthwiseError, suggest
 
@@ -39,10 +41,13 @@ class Table:
     text: dict[int, BadCell] = field(default_factory=dict)
     labels: list[str] = field(default_factory=list)  # the cells of the column that was asked for as text
     notes: list[str] = field(default_factory=list)  # on whatever was skipped or guessed
+    totals: list[int] = field(default_factory=list)  # the lines with a cell that says so
+    sheet_note: str = ""
 
     def column(self, wanted: str | int) -> int:
         """The index of a column given by name or, failing that, by its number from 1."""
-        return _find_column(self.path, self.names, wanted)
+        with _naming_the_sheet(self.sheet_note):
+            return _find_column(self.path, self.names, wanted)
 
     def in_order_of(self, other: "Table") -> np.ndarray:
         return self.values[:, self.columns_named(other.names, other.path, exactly=True)]
@@ -71,6 +76,15 @@ class Table:
         else:
             problem = f"{cell[:40]!r} is not a finite number; mend the cell, delete the row, or {drop}"
         raise WidthwiseError(f"{self.path}, line {line}, column {name!r}: {problem}")
+
+
+@contextmanager
+def _naming_the_sheet(note: str) -> Iterator[None]:
+    """A workbook's first sheet is often a cover."""
+    try:
+        yield
+    except WidthwiseError as error:
+        raise WidthwiseError(f"{error}. {note}" if note else str(error)) from None
 
 
 def drop_flag(name: str) -> str:
@@ -111,7 +125,7 @@ def read_columns(
     if decimal not in (None, *_MARKS):
         raise WidthwiseError(f"decimal is {decimal!r}; choose from {', '.join(_MARKS)}")
     source = open_sheet(path, sheet)
-    with source.naming_the_sheet():
+    with _naming_the_sheet(source.note):
         return _read(path, source, decimal, labels, max_rows)
 
 
@@ -137,7 +151,7 @@ def _read(path: Path, source: Sheet, decimal: str | None, labels: str | int | No
                 yield _fitted(path, row, len(names), source.delimiter)
 
     mark, notes = (_MARKS[decimal], []) if decimal else _decimal_mark(path, rows(), source.delimiter)
-    values, lines, texts = array("d"), [], []
+    values, lines, texts, totals = array("d"), [], [], []
     missing: dict[int, BadCell] = {}
     text: dict[int, BadCell] = {}
     for line, cells, _ in rows():
@@ -147,15 +161,15 @@ def _read(path: Path, source: Sheet, decimal: str | None, labels: str | int | No
             values.append(value := parse(cell, mark))
             if math.isnan(value):
                 (missing if is_missing(cell) else text).setdefault(column, BadCell(line, cell))
+                totals += [line] * bool(TOTAL_LABEL.fullmatch(cell))
     if not lines:
         raise WidthwiseError(f"{path} has a header and no rows; add the data below it")
     if comments:
         notes.append(f"Skipped {len(comments)} commented lines among the data, from line {min(comments)}.")
     unnamed = frozenset(place for place, name in enumerate(header.names) if not name)
     numbers = np.frombuffer(values).reshape(len(lines), len(names))
-    return Table(
-        path, names, numbers, lines, unnamed, missing, text, texts, source.notes + header.notes + notes
-    )
+    notes = [source.note] * bool(source.note) + header.notes + notes
+    return Table(path, names, numbers, lines, unnamed, missing, text, texts, notes, totals, source.note)
 
 
 def _sample(path: Path, source: Sheet) -> list[Row]:
