@@ -58,7 +58,7 @@ def test_it_says_when_the_data_cannot_tell_and_when_a_fit_is_doubtful():
     assert doubtful.headline.startswith(
         "Use width 10, though these data cannot tell it from width 50. Treat that as"
     )
-    assert doubtful.headline.endswith("the fit at width 10 may be wrong.")
+    assert doubtful.headline.endswith("the fit at width 10 may be wrong. The safer choice is width 50.")
     assert not doubtful.trusted
     assert "that can be trusted is width 50" in doubtful.reasons["Can the fits be trusted?"]
     assert "every network's fit failed" in decide([candidate(np.inf, 0)], False).headline
@@ -107,6 +107,16 @@ def test_test_targets_never_move_the_choice(table, tmp_path, given, chosen_on):
     assert (
         answers[0].width == answers[1].width == answers[0].table.set_index("width")["choosing_nll"].idxmin()
     )
+
+
+def test_a_win_over_a_handicapped_nngp_is_measured_against_its_best_too(table, tmp_path):
+    free, fixed = (
+        widthwise.compare(tmp_path / "all.csv", target=2, **QUICK, noise_sd=sd) for sd in (None, 3)
+    )
+    best, handicapped = (result.summary["nll"].iloc[-1] for result in (free, fixed))
+    question = "And against the NNGP at its best?"
+    assert f"{best:.3f} in place of {handicapped:.3f}" in fixed.answer.reasons[question]
+    assert question not in free.answer.reasons
 
 
 def test_the_page_stands_alone_keeps_names_as_text_and_its_figures_audit(table, tmp_path):

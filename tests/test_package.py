@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from harness import ROOT, Project
 
+from widthwise import __version__
 from widthwise.errors import WidthwiseError
 from widthwise.layout import import_path, lay_out
 
@@ -27,6 +28,7 @@ def test_compare_runs_from_the_wheel(installed, tmp_path):
         "--warmup=20",
         "--draws=20",
     )
+    assert project.run("widthwise", "--version") == f"widthwise {__version__}\n"
     assert "Which width" in (tmp_path / "out" / "report.html").read_text()
     assert (tmp_path / "config.yaml").read_text() == (ROOT / "config.yaml").read_text()
     assert not (tmp_path / "workflow" / "rules").exists()

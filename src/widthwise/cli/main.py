@@ -2,9 +2,11 @@
 
 import sys
 import warnings
+from typing import Annotated
 
 import typer
 
+from widthwise import __version__
 from widthwise.cli import audit, compare, init, job, predict, sweep
 from widthwise.errors import WidthwiseError
 
@@ -19,6 +21,21 @@ _ON_A_TABLE = (compare.compare, predict.regress, predict.classify)
 for command in (*_ON_A_TABLE, init.init, sweep.plan, sweep.status, sweep.partial, audit.audit):
     app.command()(command)  # type: ignore[type-var,unused-ignore]
 app.add_typer(job.app, name="job", hidden=True)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"widthwise {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

@@ -68,8 +68,11 @@ class Answer:
         }
 
 
-def decide(candidates: list[Candidate], leave_one_out: bool) -> Answer:
-    """The NNGP comes last. Nothing about the test rows touches the choice."""
+def decide(candidates: list[Candidate], leave_one_out: bool, tuned: Candidate | None = None) -> Answer:
+    """The NNGP comes last. Nothing about the test rows touches the choice.
+
+    `tuned` is the NNGP under the prior that it would select, where the user has set another.
+    """
     *networks, nngp = candidates
     ranked = sorted(candidates, key=lambda candidate: candidate.choosing_nll.mean())
     best, rows = ranked[0], len(nngp.choosing_nll)
@@ -89,6 +92,8 @@ def decide(candidates: list[Candidate], leave_one_out: bool) -> Answer:
     if doubted := [network for network in networks if network.doubt]:
         fits = "fits" if len(doubted) > 1 else "fit"
         headline += f" Treat that as provisional: the {fits} at {_listed(doubted, 'and')} may be wrong."
+    if best.doubt and (sound := [other for other in tied if not other.doubt]):
+        headline += f" The safer choice is {sound[0].name}."
 
     reasons = {}
     if networks:
@@ -99,6 +104,12 @@ def decide(candidates: list[Candidate], leave_one_out: bool) -> Answer:
             "The test rows had no say."
         )
         reasons["By how much?"] = _on_test_rows(rival, nngp)
+        if tuned:
+            reasons["And against the NNGP at its best?"] = (
+                f"Your settings apply to the NNGP too. Left to select its own, its test NLL is "
+                f"{tuned.test_nll.mean():.3f} in place of {nngp.test_nll.mean():.3f}, and {rival.name} minus "
+                f"it is {Difference.of(rival.test_nll, tuned.test_nll)}."
+            )
         reasons["Can the fits be trusted?"] = _trust(ranked, best)
     table = pd.DataFrame([_row(candidate, nngp, best, tied) for candidate in candidates])
     chosen_on = "leave-one-out" if leave_one_out else "validation"
@@ -125,9 +136,9 @@ def _on_test_rows(network: Candidate, nngp: Candidate) -> str:
             f"is {gap} in NLL, and its RMSE is {own:.4g} against {limit:.4g}."
         )
     return (
-        f"On the {len(nngp.test_nll)} test rows, {network.name} {outcome} the NNGP: its NLL is "
-        f"{abs(gap.mean):.3f} {'lower' if gap.mean < 0 else 'higher'} (95% interval of the difference: "
-        f"{gap.low:+.3f} to {gap.high:+.3f}). Its RMSE is {own:.4g} against {limit:.4g}, which is "
+        f"On the {len(nngp.test_nll)} test rows, {network.name} {outcome} the NNGP: its NLL differs by "
+        f"{gap.mean:+.3f} (95% interval: {gap.low:+.3f} to {gap.high:+.3f}). "
+        f"Its RMSE is {own:.4g} against {limit:.4g}, which is "
         f"{'a clear difference' if errors_differ else 'within the noise'}."
     )
 

@@ -53,6 +53,10 @@ class Comparison:
             f"{name.replace('_', ' ')} {value:g}" + " (selected)" * (options[name] is None)
             for name, value in self.run["prior"].items()
         )
+        lengths = (
+            f"width {width}, {run['chains']} chains of {run['warmup']:,} warm-up and {run['draws']:,} draws"
+            for width, run in self.run["run_lengths"].items()
+        )
         layers = "one hidden layer" if options["depth"] == 1 else f"{options['depth']} hidden layers"
         return {
             "Target": f"{self.run['target']!r}, column {self.run['target_column']}",
@@ -61,6 +65,7 @@ class Comparison:
             "Rows": ", ".join(f"{len(rows)} {part}" for part, rows in self.run["rows"].items())
             + f"; seed {options['seed']}",
             "Networks": f"{options['activation']}, {layers}, sampled by {options['sampler']}",
+            **({"Run length": "; ".join(lengths)} if options["sampler"] == "nuts" else {}),
             "Prior": f"{prior}; on the {'standardised' if options['standardize'] else 'unscaled'} data",
         }
 
@@ -71,7 +76,7 @@ class Comparison:
             f"{self.answer.chosen_on} NLL",
             "test NLL",
             "minus NNGP (95%)",
-            "RMSE",
+            "test RMSE",
             "R-hat",
             "ESS",
             "converged",

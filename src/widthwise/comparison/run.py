@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from widthwise.analysis.selection import NOISE_SDS, VARIANCES, select
-from widthwise.comparison.answer import FEW_ROWS, decide
+from widthwise.comparison.answer import FEW_ROWS, Candidate, decide
 from widthwise.comparison.fitting import fit_networks, posterior_paths
 from widthwise.comparison.options import Options
 from widthwise.comparison.publish import OUTPUT_FILES, publish
@@ -119,7 +119,9 @@ def compare(
         n.width: score_network(split, prior, n, fit, sampler) for n, fit in fits.items() if not fit.failure
     }
     models = [*scored.values(), nngp]
-    answer = decide([model.candidate for model in models], leave_one_out=not len(split.validation.y))
+    answer = decide(
+        [model.candidate for model in models], not len(split.validation.y), _tuned_nngp(split, prior, options)
+    )
 
     rows = {"train": tables[0], "validation": tables[0], "test": tables[-1]}
     run = {
@@ -172,6 +174,14 @@ def _split(tables: list[Columns], options: Options) -> Split:
     return split.rescaled(inputs=math.sqrt(inputs)) if options.input_scaling == "fan_in" else split
 
 
+def _tuned_nngp(split: Split, prior: Prior, options: Options) -> Candidate | None:
+    """A prior that the user sets can handicap the NNGP, and so inflate a win."""
+    if not options.given or not len(split.validation.y):
+        return None
+    own, _ = select(split, options.activation, options.depth, "nll")
+    return None if own == prior else score_nngp(split, own, options.activation, options.depth).candidate
+
+
 def _notes(inputs: list[str], split: Split, prior: Prior, options: Options) -> list[str]:
     notes = []
     for name, values in zip(inputs, split.train.x.T, strict=True):
@@ -195,7 +205,7 @@ def _notes(inputs: list[str], split: Split, prior: Prior, options: Options) -> l
             f"The prior was selected on only {len(split.validation.y)} rows, so it may be far off; "
             "give --noise-sd if you know it."
         )
-    elif len(options.given) < len(prior):
+    elif not options.given:
         notes.append(
             "The prior was selected for the NNGP on the validation rows, which favours it in the choice."
         )
