@@ -41,6 +41,12 @@ def decide(candidates: list[Candidate], leave_one_out: bool, tuned: Candidate | 
     best, rows = ranked[0], len(nngp.choosing_nll)
     tied = [other for other in ranked[1:] if not Difference.of(best, other, "choosing_nll").clear]
     where = f"{rows} training rows, each left out in turn" if leave_one_out else f"{rows} validation rows"
+    chosen_on = "leave-one-out" if leave_one_out else "validation"
+    if nngp.folds:
+        where, chosen_on = (
+            f"{rows} training rows, refitted without each of {nngp.folds} folds",
+            "cross-validation",
+        )
 
     headline = f"Use {best.name}"
     if not networks:
@@ -79,7 +85,6 @@ def decide(candidates: list[Candidate], leave_one_out: bool, tuned: Candidate | 
         reasons["Have the scores settled?"] = _settled(networks)
         reasons["Can the fits be trusted?"] = _trust(ranked, best)
     table = pd.DataFrame([_row(candidate, nngp, best, tied) for candidate in candidates])
-    chosen_on = "leave-one-out" if leave_one_out else "validation"
     return Answer(
         best.width, [other.width for other in tied], not best.doubt, chosen_on, headline, reasons, table, wins
     )

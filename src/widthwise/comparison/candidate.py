@@ -24,6 +24,7 @@ class Candidate:
     unreliable_rows: int = 0  # for which leaving one out cannot be trusted
     splits: int = 1
     train_rows: int = 0  # of each split
+    folds: int = 0  # if `choosing_nll` comes from refitting without each fold of the training rows
 
     @property
     def name(self) -> str:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from widthwise.comparison.answer import decide
+from widthwise.comparison.candidate import Candidate
 from widthwise.comparison.notes import notes_on
 from widthwise.comparison.options import Options
 from widthwise.comparison.result import Comparison
@@ -22,15 +23,13 @@ def conclude(
     tables: list[Columns],
     trials: list[Trial],
     scored: dict[float, list[Scored]],
+    candidates: list[Candidate],
     failures: dict[int, str],
     options: Options,
     sampler: Sampler[Any],
 ) -> tuple[Comparison, pd.DataFrame]:
     """Also returns every model's test rows, with all that the plots need."""
     first, train_rows = trials[0].split, len(trials[0].split.train.y)
-    candidates = [
-        candidate_of(each, train_rows, sampler if width < np.inf else None) for width, each in scored.items()
-    ]
     # Hyperparameters from the user or from the grid can handicap the NNGP, and so inflate a win.
     best_nngp = None
     if options.given or options.to_select:

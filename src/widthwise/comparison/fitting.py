@@ -43,7 +43,9 @@ class TableFit(NamedTuple):
     label: str  # in reports of progress
 
     @classmethod
-    def of(cls, model: Model, split: Split, options: Options, sampler: Sampler[Any]) -> "TableFit":
+    def of(
+        cls, model: Model, split: Split, options: Options, sampler: Sampler[Any], fold: int | None = None
+    ) -> "TableFit":
         network, (x, y, _) = model.network, split.train
         probes = split.probes(options.seed)
         source = TableSource(
@@ -60,10 +62,13 @@ class TableFit(NamedTuple):
         )
         flags = {name: int(value) for name, value in options.flags.items()}
         settings, keep = sampler.for_table(Workload(network, len(x)), flags)
+        label = f"width {network.width}" + (f", seed {options.seed}" if options.splits > 1 else "")
+        if fold:
+            settings, keep = sampler.for_fold(settings, keep)
+            label = f"width {network.width}, fold {fold}"
         cell = Cell(
             source, network, model.hyperparameters, sampler.name, settings, keep, sampler.method_version
         )
-        label = f"width {network.width}" + (f", seed {options.seed}" if options.splits > 1 else "")
         return cls(cell, Problem(model, x, y, probes, identity.comparison_seed(options.seed, network)), label)
 
     def files(self, out: Path) -> _Files:

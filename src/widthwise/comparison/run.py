@@ -12,14 +12,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from widthwise.comparison.candidate import Candidate
 from widthwise.comparison.concluding import as_plain, conclude
 from widthwise.comparison.fitting import fit_all
+from widthwise.comparison.folds import Folds, leader_is_flattered
 from widthwise.comparison.notes import narrow_warning
 from widthwise.comparison.options import AUTO, Options
 from widthwise.comparison.page import notebook_page
 from widthwise.comparison.publish import OUTPUT_FILES, publish
 from widthwise.comparison.result import Comparison
-from widthwise.comparison.scoring import Scored, score_fit, score_nngp
+from widthwise.comparison.scoring import Scored, candidate_of, score_fit, score_nngp
 from widthwise.comparison.trial import Trial, split_of
 from widthwise.errors import WidthwiseError
 from widthwise.fitting.predictors import LimitPredictor, NetworkPredictor, Predictor
@@ -128,13 +130,22 @@ def compare(
     with held_for_a_comparison(folder):
         trials = [Trial.of(split, networks, each, method) for split, each in zip(parts, seeded, strict=True)]
         scored, failures, predictors = _fit_and_score(trials, options, progress, folder)
-        comparison, rows = conclude(tables, trials, scored, failures, options, method)
+        sampled, train_rows = [fit for trial in trials for fit in trial.fits], len(parts[0].train.y)
+        candidates = [
+            candidate_of(each, train_rows, method if width < np.inf else None)
+            for width, each in scored.items()
+        ]
+        if leader_is_flattered(candidates):
+            folds = Folds.of(trials[0], list(scored), options, method)
+            candidates = _chosen_on_folds(folds, candidates, failures, options, progress, folder)
+            sampled += folds.fits
+            scored = {width: each for width, each in scored.items() if width not in failures}
+        comparison, rows = conclude(tables, trials, scored, candidates, failures, options, method)
         comparison = replace(comparison, models=trials[0].posteriors(tables[0], options, predictors))
         comparison.run["options"] |= as_plain(asdict(reading))
         comparison.run["provenance"] = finished(record)
         if folder:
-            posteriors = [fit.files(folder).posterior for trial in trials for fit in trial.fits]
-            publish(comparison, folder, tables, posteriors, rows)
+            publish(comparison, folder, tables, [fit.files(folder).posterior for fit in sampled], rows)
     return replace(comparison, render=partial(notebook_page, comparison, rows))
 
 
@@ -185,3 +196,21 @@ def _fit_and_score(
                 predictors[cell.network.width] = NetworkPredictor(problem, fit)
     sound = {width: each for width, each in scored.items() if width not in failures}
     return sound | {np.inf: limits}, failures, predictors
+
+
+def _chosen_on_folds(
+    folds: Folds,
+    candidates: list[Candidate],
+    failures: dict[int, str],
+    options: Options,
+    progress: bool,
+    folder: Path | None,
+) -> list[Candidate]:
+    """A width that fails on a fold is added to `failures`, and is no longer a candidate."""
+    if progress:
+        print("Leaving one out would flatter the networks, so short refits make the choice.", file=sys.stderr)
+    fits = fit_all(folds.fits, options.device, progress, folder)
+    for wanted, fit in zip(folds.fits, fits, strict=True):
+        if fit.failure:
+            failures[wanted.cell.network.width] = fit.failure
+    return folds.rescored([each for each in candidates if each.width not in failures], fits)

@@ -35,7 +35,9 @@ class Scored(NamedTuple):
     unreliable_rows: int = 0  # for which leaving one out cannot be trusted
 
 
-class _Task(NamedTuple):
+class HeldOut(NamedTuple):
+    """A split's training rows, and the rows on which to score a fit to them."""
+
     x_train: np.ndarray
     y_train: np.ndarray
     x_test: np.ndarray
@@ -44,24 +46,24 @@ class _Task(NamedTuple):
     target_scale: float
 
     @classmethod
-    def of(cls, split: Split, held_out: Part) -> "_Task":
+    def of(cls, split: Split, held_out: Part) -> "HeldOut":
         return cls(split.train.x, split.train.y, held_out.x, held_out.y, held_out.y, split.target_scale)
 
 
 def score_nngp(split: Split, model: Model) -> Scored:
     validates = len(split.validation.y) > 0
-    scores = score_limit(model, _Task.of(split, split.test), leave_out=not validates)
+    scores = score_limit(model, HeldOut.of(split, split.test), leave_out=not validates)
     choosing = (
-        score_limit(model, _Task.of(split, split.validation)).row_nll if validates else scores.left_out_nll
+        score_limit(model, HeldOut.of(split, split.validation)).row_nll if validates else scores.left_out_nll
     )
     return _scored(split, math.inf, scores, choosing, {"converged": True})
 
 
 def score_fit(split: Split, model: Model, fit: Fit) -> Scored:
-    task, unreliable = _Task.of(split, split.test), 0
+    task, unreliable = HeldOut.of(split, split.test), 0
     facts = {"rhat": fit.rhat, "ess": fit.ess, "converged": fit.converged} | fit.statistics
     if len(split.validation.y):
-        validation = score_network(model, fit, _Task.of(split, split.validation))
+        validation = score_network(model, fit, HeldOut.of(split, split.validation))
         choosing, error = validation.row_nll, validation.nll_mc_se
     else:
         left_out = leave_one_out.of_network(model, fit.weights, *split.train[:2], fit.hyperparameters)

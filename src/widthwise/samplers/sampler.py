@@ -14,6 +14,7 @@ from widthwise.samplers.convergence import PROBE_COUNT
 from widthwise.samplers.interface import Journal, Problem, Run
 
 KEPT_NUMBERS = 1e8  # `compare` keeps at most 400 MB of weights per fit
+FOLD_DRAWS = 250  # per chain, of a fit that only gives a score
 _ALL_DRAWS = 8000  # what `keep_draws: all` means for a sampler that has no set length
 
 S = TypeVar("S", bound=Section)
@@ -177,6 +178,10 @@ class Sampler(ABC, Generic[S]):
         """Returns the settings of `compare` and the draws to keep per chain. `given` are the user's flags."""
         settings = self.settings(**given)
         return settings, self.kept_per_chain(settings, "all")
+
+    def for_fold(self, settings: S, keep: int) -> tuple[S, int]:
+        """Shortens what `for_table` returned, for a fit that needs only a score and need not converge."""
+        return settings, keep
 
     def describe(self, settings: Mapping[str, Any]) -> str | None:
         """Returns the run length in words, for the report of `compare`, if it is set in advance."""

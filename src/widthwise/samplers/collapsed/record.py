@@ -17,7 +17,7 @@ from widthwise.samplers.collapsed.settings import (
 )
 from widthwise.samplers.convergence import MIN_ESS, NARROW_WIDTH, PROBE_COUNT
 from widthwise.samplers.interface import Problem, Run
-from widthwise.samplers.sampler import KEPT_NUMBERS, Check, Hardware, Sampler, Workload
+from widthwise.samplers.sampler import FOLD_DRAWS, KEPT_NUMBERS, Check, Hardware, Sampler, Workload
 from widthwise.samplers.sequence import SequentialRun
 
 TABLE_ESS = 8000  # `compare` runs far past convergence, since an sd with heavy tails settles slowly
@@ -82,3 +82,8 @@ class Collapsed(Sampler[CollapsedSettings]):
         sweeps = given.get("max_sweeps") or min(max(affordable, 400), 1_000_000)
         keep = min(2000, sweeps // 4, int(KEPT_NUMBERS / (3 * CHAINS * network.size)))
         return settings.model_copy(update={"max_sweeps": sweeps}), keep
+
+    def for_fold(self, settings: CollapsedSettings, keep: int) -> tuple[CollapsedSettings, int]:
+        sweeps = max(settings.max_sweeps // 5, MIN_SWEEPS)
+        brief = {"target_ess": MIN_ESS, "max_sweeps": sweeps, "log_evidence": False}
+        return settings.model_copy(update=brief), min(keep, FOLD_DRAWS, sweeps // 4)

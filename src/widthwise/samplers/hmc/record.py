@@ -9,12 +9,13 @@ from widthwise.samplers.convergence import MIN_ESS, NARROW_WIDTH, PROBE_COUNT
 from widthwise.samplers.hmc.cost import seconds_per_sweep
 from widthwise.samplers.hmc.settings import HmcSettings
 from widthwise.samplers.interface import Problem, Run
-from widthwise.samplers.sampler import KEPT_NUMBERS, Hardware, Sampler, Workload
+from widthwise.samplers.sampler import FOLD_DRAWS, KEPT_NUMBERS, Hardware, Sampler, Workload
 from widthwise.samplers.sequence import SequentialRun
 
 _USUAL_ITERATIONS = 2000  # to reach the least ESS
 _TABLE_SECONDS = 15  # `compare` keeps as many draws as this much sampling makes, within the next limits
 _FEWEST_KEPT, _MOST_KEPT = 250, 1000
+_FOLD_ITERATIONS = 450
 
 
 class Hmc(Sampler[HmcSettings]):
@@ -62,6 +63,10 @@ class Hmc(Sampler[HmcSettings]):
         keep = min(max(int(_TABLE_SECONDS / _sweep_seconds(settings, work)), _FEWEST_KEPT), _MOST_KEPT)
         room = int(KEPT_NUMBERS / (3 * settings.chains * work.network.size))
         return settings, min(keep, room, settings.max_iterations // 2)
+
+    def for_fold(self, settings: HmcSettings, keep: int) -> tuple[HmcSettings, int]:
+        iterations = min(settings.max_iterations, _FOLD_ITERATIONS)
+        return settings.model_copy(update={"max_iterations": iterations}), min(keep, FOLD_DRAWS)
 
     def describe(self, settings: Mapping[str, Any]) -> str:
         cap = (

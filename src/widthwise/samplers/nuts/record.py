@@ -11,7 +11,7 @@ from widthwise.samplers.interface import Problem, Run
 from widthwise.samplers.nuts.device import start_jax
 from widthwise.samplers.nuts.packed import cost
 from widthwise.samplers.nuts.settings import MIN_WARMUP, PACKED, SLOTS, NutsSettings
-from widthwise.samplers.sampler import KEPT_NUMBERS, Hardware, Sampler, SelfTest, Usage, Workload
+from widthwise.samplers.sampler import FOLD_DRAWS, KEPT_NUMBERS, Hardware, Sampler, SelfTest, Usage, Workload
 
 _STEPS_PER_DRAW = 800  # the paper's cells take from 100 to 1,023 leapfrog steps
 _TRIAL_ITERATIONS = 100  # of warm-up, and again of draws
@@ -122,6 +122,10 @@ class Nuts(Sampler[NutsSettings]):
         usual: dict[str, Any] = {"chains": 4, "warmup": max(draws // 5, 1000), "draws": draws}
         settings = NutsSettings(**usual | dict(given), thin=1, target_accept=0.8, max_tree_depth=10)
         return settings, min(settings.thinned, int(KEPT_NUMBERS / (settings.chains * size)))
+
+    def for_fold(self, settings: NutsSettings, keep: int) -> tuple[NutsSettings, int]:
+        lengths = {"warmup": min(settings.warmup, FOLD_DRAWS), "draws": min(settings.draws, FOLD_DRAWS)}
+        return settings.model_copy(update=lengths), min(keep, FOLD_DRAWS)
 
     def describe(self, settings: Mapping[str, Any]) -> str:
         return "{chains} chains of {warmup:,} warm-up and {draws:,} draws".format(**settings)
