@@ -3,22 +3,29 @@
 import argparse
 import os
 import random
+import subprocess
+import sys
 import tempfile
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import yaml
 
-from benchmarks.common import ROOT, add_row, fit_with, run_python
+from benchmarks.common import ROOT, add_row, fit_with
+from widthwise.data.synthetic import Dataset
 from widthwise.fitting.problems import draw, problem_for
-from widthwise.fitting.scoring import scores_against_limit
+from widthwise.fitting.scoring import score_network, scores_against_limit
 from widthwise.models.model import Model
+from widthwise.samplers.conditionals import conditionals
+from widthwise.samplers.interface import Fit
 from widthwise.store.layout import Store
 from widthwise.sweep.loading import load_config
 from widthwise.sweep.monitor.plan import Plan, estimate
 from widthwise.sweep.planning import expand_cells
 
+RELEASE = "1f537ee"
 LAPTOP = [("laptop", {"preset": "laptop"})]
 CONFIG = load_config(ROOT, LAPTOP)
 CELLS = [cell for cell in expand_cells(CONFIG) if cell.study == "widths"]
@@ -58,39 +65,63 @@ def kept_draws() -> None:
 
 
 def workflow() -> None:
-    """A random generator of each kind and a random prior, at every width, through Snakemake."""
-    rng, cores = random.Random(0), len(os.sched_getaffinity(0))
-    with tempfile.TemporaryDirectory() as folder:
-        part = {
-            "generators": {kind: [rng.choice(values)] for kind, values in CONFIG.generators.items()},
-            "weight_variances": [rng.choice(CONFIG.weight_variances)],
-            "datasets": 25,
-            "quadrature_datasets": 1,
-            "results": folder,
-        }
-        (Path(folder) / "part.yaml").write_text(yaml.safe_dump(part))
-        blocks = Plan.of(load_config(ROOT, [*LAPTOP, ("part", part)]), Store(Path(folder))).left
-        planned = estimate(blocks, "cpu")
-        arguments = [
-            "--cores",
-            str(cores),
-            "--configfile",
-            f"{folder}/part.yaml",
-            "--config",
-            "preset=laptop",
-        ]
-        core_seconds = cores * run_python("-m", "snakemake", *arguments, pinned=False).seconds
-        stored = sum(path.stat().st_size for path in Path(folder).glob("store/*/*collapsed*/*"))
-    fits = sum(len(block.datasets) for block in blocks if block.cell.study == "widths")
-    scale = len(CELLS) * CONFIG.datasets / fits
-    row = {
-        "fits": fits,
-        "core_seconds": core_seconds,
-        "plan_over_measured": (planned.sampling_seconds + planned.scoring_seconds) / core_seconds,
-        "projected_hours_on_two_cores": core_seconds * scale / 2 / 3600,
-        "projected_gb": stored * scale / 1e9,
+    """Whole cells of a random generator and prior through Snakemake, here and in the last release.
+
+    A first run of two datasets compiles the code. The second times all that a run costs besides its fits.
+    """
+    rng, rows = random.Random(0), []
+    kind = rng.choice(list(CONFIG.generators))
+    part = {
+        "generators": {kind: [rng.choice(CONFIG.generators[kind])]},
+        "weight_variances": [rng.choice(CONFIG.weight_variances)],
     }
-    add_row([], row, "laptop_workflow")
+    score_network(*_any_fit(), conditionals)  # compiles what a small run does not use
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        archive = subprocess.run(
+            ["git", "archive", RELEASE], cwd=ROOT, check=True, capture_output=True
+        ).stdout
+        subprocess.run(["tar", "--extract", "--one-top-level=release"], input=archive, cwd=folder, check=True)
+        blocks = Plan.of(load_config(ROOT, [*LAPTOP, ("part", part)]), Store(folder / "empty")).left
+        scale = (
+            len(CELLS) * CONFIG.datasets / sum(len(b.datasets) for b in blocks if b.cell.study == "widths")
+        )
+        for name, root in [(RELEASE, folder / "release"), ("now", ROOT)]:
+            small = part | {"datasets": 2, "quadrature_datasets": 1, "widths": [2], "activations": ["relu"]}
+            _core_seconds(root, small, folder / f"{name}-first")
+            fixed = _core_seconds(root, small, folder / f"{name}-small")
+            whole = _core_seconds(root, part, folder / name)
+            stored = sum(path.stat().st_size for path in (folder / name).glob("store/*/*collapsed*/*"))
+            row = {
+                "code": name,
+                "core_seconds": whole,
+                "projected_core_hours": (fixed + (whole - fixed) * scale) / 3600,
+                "projected_gb": stored * scale / 1e9,
+            }
+            add_row(rows, row, "laptop_workflow")
+    planned = estimate(blocks, "cpu")
+    print(f"Speed-up: {rows[0]['projected_core_hours'] / rows[1]['projected_core_hours']:.2f}.")
+    print(f"`plan` predicted {(planned.sampling_seconds + planned.scoring_seconds) / whole:.2f} of the time.")
+
+
+def _any_fit() -> tuple[Model, Fit, Dataset]:
+    dataset = draw(CELLS[0].source, 0)
+    problem = problem_for(CELLS[0], 0, dataset)
+    return problem.model, fit_with(CELLS[0], problem)[0], dataset
+
+
+def _core_seconds(root: Path, part: dict[str, Any], results: Path) -> float:
+    """Counts the CPU time of Snakemake and of all its jobs."""
+    config = results.with_suffix(".yaml")
+    config.write_text(yaml.safe_dump(part | {"results": str(results)}))
+    command = ["snakemake", "--cores", "all", "--configfile", str(config), "--config", "preset=laptop"]
+    before = os.times()
+    environment = os.environ | {"PYTHONPATH": str(root / "src")}
+    subprocess.run(
+        [sys.executable, "-m", *command], cwd=root, env=environment, check=True, capture_output=True
+    )
+    after = os.times()
+    return after.children_user + after.children_system - before.children_user - before.children_system
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from widthwise.models.leave_one_out import log_sums_without_each
 from widthwise.models.limit import fit_limit
 from widthwise.models.mixture import Mixture
 from widthwise.models.model import INFER, Hyperparameters, Model
-from widthwise.models.predictive import network_predictive
+from widthwise.models.predictive import Conditionals, network_predictive
 from widthwise.models.rescaled import can_rescale, fit_rescaled
 from widthwise.samplers.interface import Fit
 
@@ -74,9 +74,9 @@ class Scores:
         return Hyperparameters(*means.tolist())
 
 
-def score_network(model: Model, fit: Fit, task: Task) -> Scores:
+def score_network(model: Model, fit: Fit, task: Task, batches: Conditionals | None = None) -> Scores:
     found = network_predictive(
-        model, fit.weights, task.x_train, task.y_train, task.x_test, task.y_test, fit.hyperparameters
+        model, fit.weights, task.x_train, task.y_train, task.x_test, task.y_test, fit.hyperparameters, batches
     )
     evidence, chains = fit.statistics.get("log_evidence", math.nan), len(found.chain_means)
     means_without_each = (found.chain_means.sum(axis=0) - found.chain_means) / (chains - 1)
@@ -135,7 +135,9 @@ def _in_target_units(
     )
 
 
-def scores_against_limit(model: Model, fit: Fit, task: Task, noise_is_known: bool = True) -> dict[str, float]:
+def scores_against_limit(
+    model: Model, fit: Fit, task: Task, noise_is_known: bool = True, batches: Conditionals | None = None
+) -> dict[str, float]:
     """Returns the scores in fits.csv, with the network's difference from three NNGPs.
 
     They are the unfiltered limit, a filtered network's own limit, and the unfiltered one with its variances
@@ -145,7 +147,7 @@ def scores_against_limit(model: Model, fit: Fit, task: Task, noise_is_known: boo
     free = plain.at(
         weight_variance=INFER, bias_variance=INFER, **{} if noise_is_known else {"noise_sd": INFER}
     )
-    nngp, finite = score_limit(plain, task), score_network(model, fit, task)
+    nngp, finite = score_limit(plain, task), score_network(model, fit, task, batches)
     limits = {
         "": nngp,
         "_own": score_limit(model, task) if model.network.low_pass else nngp,

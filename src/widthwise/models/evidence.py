@@ -56,7 +56,8 @@ def search(
             WidthwiseError
         ):  # the kernel is singular, too rough or too large there, so the search turns back
             return math.inf
-        if np.median(np.diag(covariance)) > MAX_SIGNAL_TO_NOISE * candidate.likelihood.variance:
+        variances, most = covariance.diagonal(), MAX_SIGNAL_TO_NOISE * candidate.likelihood.variance
+        if variances.max() > most and np.median(variances) > most:  # the first test only saves time
             return math.inf
         return -float(gaussian_log_density(root, y[rows])) - log_prior(candidate)
 

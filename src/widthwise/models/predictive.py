@@ -4,7 +4,7 @@ Given a draw's hidden weights the model is linear and Gaussian, so each draw giv
 predictive, and the posterior predictive is their mixture.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -47,6 +47,11 @@ class Draws(NamedTuple):
         return cls(flat, values.astype(np.float64), len(weights) if weights.ndim == 3 else 1)
 
 
+# A batch of draws: f's mean and variance given the hidden weights, f as drawn, and the noise variance.
+Conditional = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
+Conditionals = Callable[[Network, Draws, np.ndarray, np.ndarray, np.ndarray], Iterator[Conditional]]
+
+
 def network_predictive(
     model: Model,
     weights: np.ndarray,
@@ -55,6 +60,7 @@ def network_predictive(
     x_test: np.ndarray,
     y_test: np.ndarray,
     inferred: np.ndarray | None = None,
+    batches: Conditionals | None = None,
 ) -> Predictive:
     """Predicts from `weights` of shape (chains, draws, parameters), a batch of draws at a time."""
     draws = Draws.of(model, weights, inferred)
@@ -64,7 +70,7 @@ def network_predictive(
     origin: Any = None
     by_chain, (quarter, drawn) = np.full(first.shape, -np.inf), np.full((2, points), -np.inf)
     components, done = [], 0
-    for mean, variance, f, noise in _conditionals(model.network, draws, x, y, x_test):
+    for mean, variance, f, noise in (batches or conditionals)(model.network, draws, x, y, x_test):
         numbers, done = done + np.arange(len(mean)), done + len(mean)
         origin = mean[0] if origin is None else origin  # moments about a nearby point lose no digits
         second += np.sum((mean - origin) ** 2 + variance, axis=0)
@@ -116,10 +122,9 @@ def designs(
         yield design, weights[:, -units:] / output_sd, values[:, 2:] ** 2
 
 
-def _conditionals(
+def conditionals(
     network: Network, draws: Draws, x: np.ndarray, y: np.ndarray, x_test: np.ndarray
-) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]]:
-    """Yields batches of f's mean and variance given the hidden weights, of f as drawn, and of the noise."""
+) -> Iterator[Conditional]:
     rows, units = len(x), network.width + 1
     for design, output_layer, noise in designs(network, draws, np.concatenate([x, x_test])):
         train, test = design[:, :rows], design[:, rows:]

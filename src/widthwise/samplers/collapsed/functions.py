@@ -38,7 +38,7 @@ _ERF_SLOPE = tuple(16 * (6 - k) * _ERF[k] for k in range(6))
 
 
 @inline
-def _polynomial(coefficients: tuple[float, ...], x: Lanes) -> Lanes:
+def polynomial(coefficients: tuple[float, ...], x: Lanes) -> Lanes:
     total = splat(coefficients[0])
     for k in range(1, len(coefficients)):
         total = total * x + coefficients[k]
@@ -55,7 +55,7 @@ def log(x: Lanes) -> Lanes:
     """This is good to 1e-13, and gives NaN unless x is positive and finite."""
     mantissa, power = split_float(x)
     s = (mantissa - math.sqrt(2)) / (mantissa + math.sqrt(2))
-    value = (power + 0.5) * math.log(2) + 2.0 * s * _polynomial(_ATANH, s * s)
+    value = (power + 0.5) * math.log(2) + 2.0 * s * polynomial(_ATANH, s * s)
     return where(0.0 * x < x, value, math.nan)
 
 
@@ -72,13 +72,13 @@ def rough_exp(x: Lanes) -> Lanes:
 def normal(generator: Pointer) -> Lanes:
     """Draws standard normal numbers by Box and Muller's method."""
     angle = math.pi * (uniform(generator) - 0.5)
-    return sqrt(absolute(2.0 * log(uniform(generator)))) * angle * _polynomial(_SINE, angle * angle)
+    return sqrt(absolute(2.0 * log(uniform(generator)))) * angle * polynomial(_SINE, angle * angle)
 
 
 @inline
 def _erf_parts(z: Lanes) -> tuple[Lanes, Lanes, Lanes]:
     size = absolute(z)
-    inverse = 1.0 / _polynomial(_ERF, size)
+    inverse = 1.0 / polynomial(_ERF, size)
     tail = inverse
     for _ in range(4):
         tail *= tail
@@ -95,7 +95,7 @@ def _erf(z: Lanes) -> Lanes:
 def _tanh(z: Lanes) -> Lanes:
     """This is good to 1e-13. It takes exp(2 |z|) as the 64th power of a short series."""
     size = absolute(z)
-    grown = _polynomial(_EXP, where(size < 20.0, size, 20.0) * (2 / 64))
+    grown = polynomial(_EXP, where(size < 20.0, size, 20.0) * (2 / 64))
     for _ in range(6):
         grown *= grown
     return where(z < 0.0, -1.0, 1.0) * (1.0 - 2.0 / (grown + 1.0))
@@ -137,7 +137,7 @@ def activate(code: int, table: np.ndarray, z: Lanes) -> Lanes:
 @inline
 def erf_slope(z: Lanes) -> Lanes:
     size, inverse, tail = _erf_parts(z)
-    return _polynomial(_ERF_SLOPE, size) * inverse * tail
+    return polynomial(_ERF_SLOPE, size) * inverse * tail
 
 
 @inner

@@ -14,13 +14,17 @@ from widthwise.fitting.scoring import scores_against_limit
 from widthwise.fitting.stored import open_block
 from widthwise.models.activations import activation_named
 from widthwise.models.model import Model
+from widthwise.models.predictive import Conditionals
 from widthwise.samplers.interface import Fit
 from widthwise.store.datasets import AnyDataset
 from widthwise.store.files import write_json
 from widthwise.store.layout import Store
 from widthwise.store.provenance import begin_record, finished
+from widthwise.sweep.costs import scoring_seconds_per_fit
 
 log = logging.getLogger(__name__)
+
+_COMPILED_FROM_SECONDS = 3  # of scoring by NumPy; loading compiled code takes about one
 
 
 def score_block(store: Store, cell: Cell, span: Span, version: str) -> None:
@@ -29,9 +33,12 @@ def score_block(store: Store, cell: Cell, span: Span, version: str) -> None:
     activation_named(
         cell.network.activation, cell.network.plugin
     )  # a missing plugin fails the job, not a fit
+    batches = compiled_if_it_pays(cell, len(span.datasets))
     with open_block(store, cell, span) as block:
         for number, dataset, problem, fit in block.fits(span.datasets):
-            rows.append({"dataset": number, "seed": problem.seed} | _row(cell, problem.model, fit, dataset))
+            rows.append(
+                {"dataset": number, "seed": problem.seed} | _row(cell, problem.model, fit, dataset, batches)
+            )
     content = {
         "posterior": block.posterior_link,
         "datasets": block.dataset_links,
@@ -42,11 +49,21 @@ def score_block(store: Store, cell: Cell, span: Span, version: str) -> None:
     log.info("%s/%s: scored %d fits", cell.name, span, len(rows))
 
 
-def _row(cell: Cell, model: Model, fit: Fit, dataset: AnyDataset) -> dict[str, Any]:
+def compiled_if_it_pays(cell: Cell, fits: int) -> Conditionals | None:
+    if fits * scoring_seconds_per_fit(cell) < _COMPILED_FROM_SECONDS:
+        return None
+    from widthwise.samplers.conditionals import conditionals
+
+    return conditionals
+
+
+def _row(
+    cell: Cell, model: Model, fit: Fit, dataset: AnyDataset, batches: Conditionals | None
+) -> dict[str, Any]:
     failure, scores = fit.failure, {}
     if not failure:
         try:
-            scores = scores_against_limit(model, fit, dataset, isinstance(cell.source, Source))
+            scores = scores_against_limit(model, fit, dataset, isinstance(cell.source, Source), batches)
         except (np.linalg.LinAlgError, WidthwiseError) as error:
             failure = f"scoring failed: {error}"
         if not all(map(math.isfinite, scores.values())):

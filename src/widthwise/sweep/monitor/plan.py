@@ -19,6 +19,7 @@ from widthwise.samplers.sampler import Hardware
 from widthwise.store.layout import Store
 from widthwise.sweep import costs
 from widthwise.sweep.blocks import plan_blocks
+from widthwise.sweep.jobs.score import compiled_if_it_pays
 from widthwise.sweep.packs import Pack, pack_up
 from widthwise.sweep.schema import Config
 from widthwise.sweep.speed import Speed
@@ -158,7 +159,10 @@ def _trial_of_whole_fits(cells: list[Cell]) -> tuple[float, float, float, str]:
 
 
 def _seconds_to_score_a_draw(cell: Cell, number: int, fit: Fit) -> float:
-    model, dataset, began = _problem(cell, number).model, _dataset(cell, number), time.perf_counter()
-    if not fit.failure:
-        scores_against_limit(model, fit, dataset)
+    model, dataset = _problem(cell, number).model, _dataset(cell, number)
+    batches = compiled_if_it_pays(cell, cell.datasets)
+    for _ in range(2 if batches else 1):  # the first call of compiled code loads it
+        began = time.perf_counter()
+        if not fit.failure:
+            scores_against_limit(model, fit, dataset, batches=batches)
     return (time.perf_counter() - began) / (fit.weights.shape[0] * fit.weights.shape[1])
