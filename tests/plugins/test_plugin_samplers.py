@@ -16,7 +16,10 @@ from widthwise.samplers.activation_table import TABULATED, look_up, tabulate, wh
 from widthwise.samplers.collapsed import functions
 from widthwise.samplers.collapsed.lanes import allocate, pointer
 from widthwise.samplers.hmc.settings import HmcSettings
+from widthwise.samplers.interface import finish
 from widthwise.samplers.quadrature.settings import QuadratureSettings
+from widthwise.samplers.registry import SAMPLERS
+from widthwise.samplers.sampler import Hardware
 
 X = np.linspace(-2, 2, 6)[:, None]
 Y = np.array([-0.9, -0.7, -0.6, 0.5, 0.9, 0.6])
@@ -83,3 +86,16 @@ def test_the_samplers_agree_on_the_manuals_activation(tmp_path, cpu, width, othe
     # The comparison is sharp enough to tell this activation from its nearest built-in one.
     (tanh,) = sample([problem(Network("tanh", width), (2, 2, 0.3), X, Y, PROBES)], collapsed_settings(2000))
     assert standard_errors_apart(tanh, second) > 4
+
+
+@pytest.mark.slow
+def test_the_packed_engine_takes_the_manuals_activation(tmp_path, cpu):
+    (tmp_path / "mine.py").write_text(blocks_on_page("python")[0])
+    load_plugins(tmp_path / "mine.py")
+    problems = [problem(Network.of("softsign", 2), (2, 2, 0.3), X, Y, PROBES)]
+    (first,) = sample(problems, collapsed_settings(2000), 250)
+    (second,) = finish(
+        SAMPLERS["nuts"].start(problems, nuts_settings(8, 300, 1500), 500, Hardware(engine="packed"))
+    )
+    assert second.converged
+    assert standard_errors_apart(first, second) < 4

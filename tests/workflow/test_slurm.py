@@ -45,7 +45,7 @@ def test_the_quick_preset_from_the_wheel(slurm, installed, tmp_path):
     project = Project.laid_out(tmp_path, installed, slurm)
     (tmp_path / "smallest.yaml").write_text(yaml.safe_dump(SMALLEST))
     config = ["--configfile", "smallest.yaml", "--config", "preset=quick"]
-    project.run("snakemake", *ON_SLURM, "--cores=2", *config)  # or every figure starts at once
+    project.run("snakemake", *ON_SLURM, *config)
     assert (pd.read_csv(tmp_path / "results/quick/tables/fits.csv")["status"] == "ok").all()
     drawn = {path.stem for path in tmp_path.glob("results/quick/figures/*.png")}
     assert FIGURES.keys() - drawn == {"real_data"}

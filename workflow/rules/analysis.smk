@@ -93,6 +93,8 @@ for figure in DRAWN:
         localrule: True
         conda:
             CPU_ENV
+        resources:
+            drawing=1,
         params:
             results=results_folder,
             name=run_name,

@@ -2,6 +2,9 @@
 executor: slurm
 jobs: 200 # queued or running at once
 local-cores: 2 # on the submit host
+# With a cluster's executor, local-cores does not limit the number of local jobs. This does, for figures.
+resources:
+  drawing: 2
 
 # Each retry asks for more memory and time, and goes on from the checkpoint.
 retries: 3
