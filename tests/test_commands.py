@@ -24,6 +24,7 @@ BRIEF = "--widths", "6", "--max-iterations", "100"
 # Sends Ctrl-C to itself at the moment when the module that the first argument names is imported.
 INTERRUPTED = """
 import runpy, signal, sys
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job inherits it ignored
 module = sys.argv.pop(1)
 sys.addaudithook(lambda event, what: (event, what[:1]) == ("import", (module,)) and signal.raise_signal(2))
 runpy.run_module("widthwise", run_name="__main__")

@@ -114,13 +114,13 @@ class BNNRegressor(_Regressor):
         return replace(super()._options(), widths=(self.width,), seed=seed)
 
     def _predictor(self, trial: Trial, options: Options) -> Predictor:
-        ((cell, problem, _),) = trial.fits
-        cell.method.prepare(options.device)
-        check_under(cell.method, options.activation)
+        (wanted,) = trial.fits
+        wanted.cell.method.prepare(options.device)
+        check_under(wanted.cell.method, options.activation)
         (fit,) = fit_all(trial.fits, options.device, progress=False)
         if fit.failure:
             raise WidthwiseError(f"the fit failed: {fit.failure}")
-        return NetworkPredictor(problem, fit)
+        return NetworkPredictor(wanted.problem, fit)
 
 
 class NNGPRegressor(_Regressor):

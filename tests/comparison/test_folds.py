@@ -40,10 +40,10 @@ def test_the_true_model_is_chosen_where_leaving_one_out_prefers_a_network(tmp_pa
     assert "flatter" not in result.answer.reasons["Can the fits be trusted?"]
     assert json.loads((tmp_path / "run.json").read_text())["answer"]["chosen_on"] == "cross-validation"
 
-    stored = {path: path.stat().st_mtime_ns for path in tmp_path.glob("fits/*")}
-    assert len(stored) == 6
+    stored = {path: path.stat().st_mtime_ns for path in tmp_path.glob("f*s/*.h5")}
+    assert sorted(path.parent.name for path in stored) == ["fits"] + 5 * ["folds"]
     again = compared(train, test.assign(y=test["y"] + 100), out=tmp_path)
-    assert stored == {path: path.stat().st_mtime_ns for path in tmp_path.glob("fits/*")}
+    assert stored == {path: path.stat().st_mtime_ns for path in tmp_path.glob("f*s/*.h5")}
     assert list(again.answer.table["choosing_nll"]) == list(result.answer.table["choosing_nll"])
     assert trace(tmp_path / "figures" / "gaps.png").verdict == "verified"
 

@@ -41,6 +41,7 @@ class TableFit(NamedTuple):
     cell: Cell
     problem: Problem
     label: str  # in reports of progress
+    folder: str = "fits"
 
     @classmethod
     def of(
@@ -69,10 +70,12 @@ class TableFit(NamedTuple):
         cell = Cell(
             source, network, model.hyperparameters, sampler.name, settings, keep, sampler.method_version
         )
-        return cls(cell, Problem(model, x, y, probes, identity.comparison_seed(options.seed, network)), label)
+        problem = Problem(model, x, y, probes, identity.comparison_seed(options.seed, network))
+        # A fold's fit is short and lacks rows, so it is kept where nobody will take it for a result.
+        return cls(cell, problem, label, "folds" if fold else "fits")
 
     def files(self, out: Path) -> _Files:
-        fits, running, name = out / "fits", out / "running", self.cell.name
+        fits, running, name = out / self.folder, out / "running", self.cell.name
         return _Files(
             fits / f"{name}.h5",
             fits / f"{name}.checkpoint",

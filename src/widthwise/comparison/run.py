@@ -187,13 +187,14 @@ def _fit_and_score(
     fits = fit_all([fit for _, fit in wanted], options.device, progress, folder)
     scored: dict[float, list[Scored]] = {}
     failures: dict[int, str] = {}
-    for (split, (cell, problem, _)), fit in zip(wanted, fits, strict=True):
+    for (split, asked), fit in zip(wanted, fits, strict=True):
+        width, problem = asked.cell.network.width, asked.problem
         if fit.failure:
-            failures[cell.network.width] = fit.failure
+            failures[width] = fit.failure
         else:
-            scored.setdefault(cell.network.width, []).append(score_fit(split, problem.model, fit))
+            scored.setdefault(width, []).append(score_fit(split, problem.model, fit))
             if split is first.split:
-                predictors[cell.network.width] = NetworkPredictor(problem, fit)
+                predictors[width] = NetworkPredictor(problem, fit)
     sound = {width: each for width, each in scored.items() if width not in failures}
     return sound | {np.inf: limits}, failures, predictors
 
