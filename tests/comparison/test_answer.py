@@ -4,6 +4,7 @@ import re
 import signal
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -48,6 +49,26 @@ def table(tmp_path):
 def candidate(width, choosing, test=0.0, doubt=""):
     noise = np.random.default_rng(int(min(width, 999))).normal(size=(3, 100))
     return Candidate(width, choosing + noise[0] - noise[0].mean(), test + noise[1], noise[2] ** 2, doubt)
+
+
+def test_over_splits_a_win_allows_for_the_choice_among_widths():
+    by_split = -1 + 0.9 * stats.zscore(np.arange(10), ddof=1)
+    t = -by_split.mean() / (by_split.std(ddof=1) * (1 / 10 + 10 / 200) ** 0.5)
+    assert stats.t.ppf(0.975, 9) < t < stats.t.ppf(1 - 0.025 / 4, 9)
+    nngp, *networks = (
+        replace(
+            candidate(width, -1 / width),
+            test_nll=np.repeat(by_split, 10) * (width < np.inf),
+            splits=10,
+            train_rows=200,
+        )
+        for width in (np.inf, 6, 10, 20, 50)
+    )
+    assert decide([networks[0], nngp], leave_one_out=True).network_wins
+    answer = decide([*networks, nngp], leave_one_out=True)
+    assert not answer.network_wins
+    assert "width 6 cannot be told from" in answer.reasons["By how much?"]
+    assert "widened for the choice among 4 widths" in answer.reasons["By how much?"]
 
 
 def test_the_choice_ignores_the_test_rows_and_they_give_the_interval():

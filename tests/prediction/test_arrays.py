@@ -79,3 +79,13 @@ def test_a_target_in_another_order_than_its_inputs_gets_a_warning(function):
 def test_scores_take_labels_as_fitting_does():
     found = widthwise.nngp_classify(X, Y.map({0: "no", 1: "yes"}), X, **PRIOR, noise_sd=0.1)
     assert found.scores(Y.map({0: "no", 1: "yes"}).to_frame())["accuracy"] == 1
+
+
+@pytest.mark.parametrize("order", [[0, 1], [1, 0]])
+def test_columns_that_pandas_numbered_are_matched_by_their_numbers(order, compiled_hmc):
+    x = pd.DataFrame(np.random.default_rng(0).normal(size=(20, 2)))[order]
+    y, swapped = 3 * x[0], x[order[::-1]]
+    for function in FUNCTIONS.values():
+        np.testing.assert_allclose(function(x, y > 0, swapped), function(x, y > 0, x), rtol=1e-6)
+    model = widthwise.compare(x.assign(y=y), target="y", widths=[6], max_iterations=100).models[np.inf]
+    np.testing.assert_array_equal(model.predict(swapped), model.predict(x))

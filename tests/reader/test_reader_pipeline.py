@@ -90,6 +90,7 @@ def test_odd_tables_read_whole_and_say_what_was_assumed(saved, text, values, not
         ("1,NA\n3,4\n", "line 1, column '2'"),
         ("a,b\n1,2\ninf,2", "line 3, column 'a'"),
         ("a,b\n1,x\n2,y", "'x' is text, as is the whole column"),
+        ("a;c;b\n1.5;2.5;1,5\n2.5;3.5;2,5", "'1,5' has another decimal mark"),
         ("a,b\n1,5,2\n", "line 2: 3 cells"),
         ("a,b\n1,2\n3,4\n5\n6,7", "line 4: 1 cells"),
         ("a,a\n1,2\n", "named 'a'"),

@@ -125,6 +125,8 @@ def compare(
         raise Exit(130) from None
     print(f"{comparison}\n\nOpen {out / 'report.html'} for this with plots. The tables are beside it.")
     print(f"To predict at new rows: widthwise predict {shlex.quote(str(out))} NEW.csv --out predictions.csv")
+    if not comparison.answer.trusted:
+        print("That uses the doubtful fit, unless you name another with --width.")
     if comparison.failures:
         raise Exit(1)
 

@@ -68,19 +68,21 @@ def decide(candidates: list[Candidate], leave_one_out: bool, tuned: Candidate | 
     if networks:
         rival = next(candidate for candidate in ranked if candidate is not nngp)
         choice = Difference.of(rival, nngp, "choosing_nll")
+        # One split's test rows are another's training rows, so with several splits they sway the choice.
+        among = len(networks) if nngp.splits > 1 else 1
         reasons["How was it chosen?"] = (
             f"It has the lowest NLL on the {where}. There, {rival.name} minus the NNGP is {choice}. "
-            + ("The test rows had no say." if nngp.splits == 1 else "No row had a say as a test row.")
+            + ("The test rows had no say." if nngp.splits == 1 else "Each row counts once.")
         )
-        reasons["By how much?"] = _on_test_rows(rival, nngp)
-        wins = _beats(rival, nngp)
+        reasons["By how much?"] = _on_test_rows(rival, nngp, among)
+        wins = _beats(rival, nngp, among)
         if tuned:
             reasons["And against the NNGP at its best?"] = (
                 f"Your settings apply to the NNGP too. With its own hyperparameters tuned, its test NLL is "
                 f"{tuned.test_nll.mean():.3f} in place of {nngp.test_nll.mean():.3f}, and {rival.name} minus "
-                f"it is {Difference.of(rival, tuned, 'test_nll')}."
+                f"it is {Difference.of(rival, tuned, 'test_nll', among)}."
             )
-            if wins and not (wins := _beats(rival, tuned)):
+            if wins and not (wins := _beats(rival, tuned, among)):
                 headline += f" But {rival.name} does not beat an NNGP whose hyperparameters are tuned."
         reasons["Have the scores settled?"] = _settled(networks)
         reasons["Can the fits be trusted?"] = _trust(ranked, best)
@@ -97,13 +99,13 @@ def _listed(candidates: list[Candidate], word: str) -> str:
     return f"{', '.join(others)} {word} {last}" if others else last
 
 
-def _beats(network: Candidate, nngp: Candidate) -> bool:
+def _beats(network: Candidate, nngp: Candidate, among: int) -> bool:
     # With few rows, losses are too skewed for Student's interval.
-    return len(nngp.test_nll) >= FEW_ROWS and Difference.of(network, nngp, "test_nll").high < 0
+    return len(nngp.test_nll) >= FEW_ROWS and Difference.of(network, nngp, "test_nll", among).high < 0
 
 
-def _on_test_rows(network: Candidate, nngp: Candidate) -> str:
-    gap, errors = (Difference.of(network, nngp, loss) for loss in ("test_nll", "test_squared_error"))
+def _on_test_rows(network: Candidate, nngp: Candidate, among: int) -> str:
+    gap, errors = (Difference.of(network, nngp, loss, among) for loss in ("test_nll", "test_squared_error"))
     own, limit = (math.sqrt(candidate.test_squared_error.mean()) for candidate in (network, nngp))
     rows = f"{len(nngp.test_nll)} test rows" + (f" of {nngp.splits} splits" if nngp.splits > 1 else "")
     if len(nngp.test_nll) < FEW_ROWS:
@@ -115,9 +117,10 @@ def _on_test_rows(network: Candidate, nngp: Candidate) -> str:
     verdict = (
         "within the noise" if not errors.clear else "clearly better" if errors.mean < 0 else "clearly worse"
     )
+    interval = "95% interval" + (f", widened for the choice among {among} widths" if among > 1 else "")
     return (
         f"On the {rows}, {network.name} {outcome} the NNGP: its NLL differs by "
-        f"{gap.mean:+.3f} (95% interval: {gap.low:+.3f} to {gap.high:+.3f}). "
+        f"{gap.mean:+.3f} ({interval}: {gap.low:+.3f} to {gap.high:+.3f}). "
         f"Its RMSE is {own:.4g} against {limit:.4g}, which is {verdict}."
     )
 
@@ -129,6 +132,8 @@ def _settled(networks: list[Candidate]) -> str:
         found = f"Not all. The sampling error of the test NLL is {', '.join(unsettled)}, over {SETTLED}."
     else:
         found = f"Yes. The sampling error of each test NLL is at most {max(errors.values()):.3f}."
+    if networks[0].splits > 1:
+        found += " That is for the mean over splits."
     return f"{found} The intervals include it."
 
 

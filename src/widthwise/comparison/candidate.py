@@ -39,19 +39,24 @@ class Difference(NamedTuple):
     high: float
 
     @classmethod
-    def of(cls, first: Candidate, second: Candidate, loss: str) -> "Difference":
-        """The interval allows for the choice of rows, and for each network's sampling error."""
+    def of(cls, first: Candidate, second: Candidate, loss: str, among: int = 1) -> "Difference":
+        """The interval allows for the choice of rows, and for each network's sampling error.
+
+        If these losses helped to pick `first` from `among` networks, Bonferroni's correction widens it.
+        """
         gaps, overlap = getattr(first, loss) - getattr(second, loss), 0.0
         if first.splits > 1 and loss != "choosing_nll":
             # Splits share rows, so their differences are not independent (Nadeau and Bengio 2003).
             by_split = gaps.reshape(first.splits, -1)
             gaps, overlap = by_split.mean(axis=1), by_split.shape[1] / first.train_rows
         margins = (
-            [_margin(gaps.std(ddof=1) * math.sqrt(1 / len(gaps) + overlap), len(gaps))]
+            [_margin(gaps.std(ddof=1) * math.sqrt(1 / len(gaps) + overlap), len(gaps), among)]
             if len(gaps) > 1
             else [math.inf]
         )
-        margins += [_margin(c.sampling_errors[loss], c.chains) for c in (first, second) if c.sampling_errors]
+        margins += [
+            _margin(c.sampling_errors[loss], c.chains, among) for c in (first, second) if c.sampling_errors
+        ]
         mean, margin = float(gaps.mean()), math.hypot(*margins)
         return cls(mean, mean - margin, mean + margin)
 
@@ -63,6 +68,6 @@ class Difference(NamedTuple):
         return f"{self.mean:+.3f} ({self.low:+.3f} to {self.high:+.3f})"
 
 
-def _margin(error: float, count: int) -> float:
+def _margin(error: float, count: int, among: int) -> float:
     """Returns the half-width of Student's interval, for an error that was estimated from `count` values."""
-    return float(stdtrit(count - 1, 0.975) * error)
+    return float(stdtrit(count - 1, 1 - 0.025 / among) * error)

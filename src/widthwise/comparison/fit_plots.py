@@ -40,6 +40,9 @@ def curve(models: list[Posterior]) -> tuple[Figure, pd.DataFrame]:
             pd.DataFrame({"width": model.width, "x": grid, "mean": mean, "sd": sd, "noisy_sd": noisy_sd})
         )
     panels[0, 0].set_ylabel(_drawable(models[0].target, "Target"), parse_math=False)
+    figure.supxlabel(
+        "Dots: training rows. Bands: 95% for the function (dark) and for a new target (light).", size=8
+    )
     return figure, pd.concat(frames)
 
 

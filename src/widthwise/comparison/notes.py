@@ -22,6 +22,15 @@ def narrow_warning(options: Options, sampler: Sampler[Any]) -> str | None:
     return f"At widths up to {width}, {sampler.doubt(width)}. Check them with --sampler {sound}."
 
 
+def on_tuning(options: Options, sampler: Sampler[Any]) -> list[str]:
+    if TUNED not in origins(options, sampler).values():
+        return []
+    return [
+        f"{sampler.name} cannot infer hyperparameters, so the models get those that maximise the NNGP's "
+        "evidence. That favours the NNGP; with --sampler auto, each model infers its own."
+    ]
+
+
 def notes_on(
     inputs: list[str], trial: Trial, summary: pd.DataFrame, options: Options, sampler: Sampler[Any]
 ) -> list[str]:
@@ -36,14 +45,12 @@ def notes_on(
         notes.append("The target has only two values. If they are classes, use `widthwise classify`.")
     if len(split.test.y) > 1 and np.ptp(split.test.y) == 0:
         notes.append("The target is the same in every test row, so the test scores say little.")
-    if TUNED in origins(options, sampler).values():
-        notes.append(
-            f"{sampler.name} cannot infer hyperparameters, so the models get those that maximise the NNGP's "
-            "evidence. That favours the NNGP; with --sampler auto, each model infers its own."
-        )
+    notes += on_tuning(options, sampler)
     notes += _on_edges(trial, summary, options) + _on_selection(trial, options)
-    if len(split.test.y) * options.splits < FEW_ROWS:
-        notes.append(f"{len(split.test.y)} test rows are too few to rank the widths; try --splits 10.")
+    if (tested := len(split.test.y) * options.splits) < FEW_ROWS:
+        notes.append(
+            f"{tested} test rows are too few to show a win; try --splits {max(10, 2 * options.splits)}."
+        )
     if narrow_warning(options, sampler):
         name = sampler.label or sampler.name
         notes.append(f"Do not rely on {name} at width {min(options.widths)}, whatever its R-hat.")

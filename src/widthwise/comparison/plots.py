@@ -46,7 +46,7 @@ def gaps(result: Comparison) -> tuple[Figure, pd.DataFrame]:
         parts.line("trusted fit", "0.25", marker="o", linestyle=""),
         parts.line("doubtful fit", "0.25", marker="o", linestyle="", markerfacecolor="white"),
     ]
-    title = "Below zero the finite network wins. Bars: 95% intervals, sampling error included."
+    title = "Below zero the finite network is ahead. Bars: 95% intervals, sampling error included."
     figure.legend(handles=key, loc="outside lower center", ncols=3, title=title, title_fontsize=8)
     return figure, rows
 

@@ -16,7 +16,7 @@ from widthwise.comparison.candidate import Candidate
 from widthwise.comparison.concluding import as_plain, conclude
 from widthwise.comparison.fitting import fit_all
 from widthwise.comparison.folds import Folds, leader_is_flattered
-from widthwise.comparison.notes import narrow_warning
+from widthwise.comparison.notes import narrow_warning, on_tuning
 from widthwise.comparison.options import AUTO, Options
 from widthwise.comparison.page import notebook_page
 from widthwise.comparison.publish import OUTPUT_FILES, publish
@@ -32,6 +32,7 @@ from widthwise.reader.frames import Frame
 from widthwise.reader.remedies import as_keywords
 from widthwise.store.folders import check_output_folder, held_for_a_comparison
 from widthwise.store.provenance import begin_record, finished
+from widthwise.wording import counted
 
 FilePath = str | os.PathLike[str]
 
@@ -124,8 +125,11 @@ def compare(
         warnings.warn(warning, stacklevel=2)
     if progress:  # now, since a note may be a reason to stop and start again
         *inputs, name = tables[0].names
-        read = f"Read {len(tables[0].rows):,} rows of {len(inputs)} inputs and the target {name!r}."
-        print(read, *(note for table in tables for note in table.notes), sep="\n", file=sys.stderr)
+        read = (
+            f"Read {len(tables[0].rows):,} rows of {counted(len(inputs), 'input')} and the target {name!r}."
+        )
+        notes = [note for table in tables for note in table.notes] + on_tuning(options, method)
+        print(read, *notes, sep="\n", file=sys.stderr)
 
     with held_for_a_comparison(folder):
         trials = [Trial.of(split, networks, each, method) for split, each in zip(parts, seeded, strict=True)]

@@ -18,8 +18,18 @@ class Inputs(NamedTuple):
     names: list[Any] | None  # of the columns, if they have any
     index: Any  # a DataFrame's
 
+    @property
+    def column_numbers(self) -> list[int]:
+        """A DataFrame's labels, if they are the 0, 1, 2 that pandas gives unnamed columns, in any order."""
+        numbers = list(range(self.values.shape[1]))
+        labels = self.names or numbers
+        return labels if self.index is not None and set(labels) == set(numbers) else []
+
     def in_order_of(self, other: "Inputs") -> np.ndarray:
         """Returns the values with their columns matched to the other's: by name where both have names."""
+        own, wanted = self.column_numbers, other.column_numbers
+        if own and len(own) == len(wanted):
+            return self.values[:, [own.index(label) for label in wanted]]
         if self.names is None or other.names is None or self.names == other.names:
             if self.values.shape[1] != other.values.shape[1]:
                 raise WidthwiseError(

@@ -119,6 +119,8 @@ def rows_in_memory(argument: str, given: Any, layout: Layout) -> Inputs:
         raise WidthwiseError(
             f"{argument} has shape {cells.shape}; give one or more rows of {len(wanted)} inputs"
         )
+    if isinstance(given, pd.DataFrame) and set(map(str, given.columns)) == set(wanted):
+        labels = list(given.columns)  # even 0, 1, 2, since the model may have had those in another order
     if labels is None and cells.shape[1] == len(wanted):
         places = list(range(len(wanted)))
     elif labels is None and layout.unnamed_columns is None and not isinstance(given, pd.DataFrame):

@@ -82,7 +82,7 @@ def _why_no_input(table: Table, column: int) -> str | None:
         return None
     values = table.values[:, column]
     if np.isnan(values).all() or (len(set(values)) == len(values) and (values == np.round(values)).all()):
-        return "which looks like an index; to use it as an input, give it another name"
+        return "which looks like an index; to use it as an input, give it a heading of its own"
     return None
 
 

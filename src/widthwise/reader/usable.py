@@ -6,7 +6,7 @@ import numpy as np
 
 from widthwise.errors import WidthwiseError
 from widthwise.reader.names import flag
-from widthwise.reader.numbers import is_missing
+from widthwise.reader.numbers import is_missing, is_number
 from widthwise.reader.table import Table
 
 _SHARE_OF_TEXT = 0.1  # A column with more text than this may hold categories, such as 2, 4 and "more".
@@ -32,7 +32,9 @@ def refuse_bad_cells(
         code = f"give {flag('categorical', name)} if it holds categories"
         drop = f"leave the column out with {flag('drop', name)}"
     not_numbers, rows = np.isnan(table.values[:, column]).sum(), len(table.lines)
-    if not may_drop:
+    if is_number(cell) and not_numbers == rows:
+        problem = f"{cell[:40]!r} has another decimal mark than the table is read with; check --decimal"
+    elif not may_drop:
         problem = f"{cell[:40]!r} is not a finite number; mend the cell"
         if is_missing(cell):
             problem = "the value is missing; fill it in, or leave such rows unpredicted with --drop-missing"
