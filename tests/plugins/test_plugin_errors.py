@@ -7,7 +7,10 @@ from harness import TINY, tiny_config
 from plugins.plugin_support import write_plugin
 
 from widthwise.errors import WidthwiseError
+from widthwise.store.layout import Store
+from widthwise.sweep.blocks import plan_blocks
 from widthwise.sweep.preflight import preflight
+from widthwise.sweep.resources import scoring_is_small
 
 
 def activation(body, name="mine", arguments="z, xp"):
@@ -33,6 +36,7 @@ FAULTS = {
     "arguments": (activation("return z", arguments="z"), "write `def mine(z, xp)`"),
     "misspelt": ((SOUND, {"activations": ["mien"]}), "did you mean 'mine'?"),
     "raises": (activation("return 1 / 0"), "mine in mine.py failed on line 7: ZeroDivisionError"),
+    "if": (activation("return z if z > 0 else 0"), "ambiguous; write `where(test, a, b)`"),
     "no return": (activation("xp.tanh(z)"), "returned NoneType"),
     "complex": (activation("return xp.exp(1j * z)"), "return real numbers"),
     "shape": (activation("return z.sum()"), "mine in mine.py returned shape ()"),
@@ -65,6 +69,13 @@ def test_a_fault_is_one_line_that_names_its_cause(tmp_path, cpu, fault):
 def test_a_wrong_list_of_plugins_is_refused(plugins, message):
     with pytest.raises(WidthwiseError, match=message):
         tiny_config(plugins=plugins)
+
+
+def test_scoring_a_plugins_fits_is_kept_off_the_submit_host(tmp_path):
+    plugins = [write_plugin(tmp_path / "mine.py", SOUND)]
+    for name, is_small in [("relu", True), ("mine", False)]:
+        config = tiny_config(plugins=plugins, activations=[name], datasets=30)
+        assert scoring_is_small(plan_blocks(config, Store(tmp_path))) == is_small
 
 
 def test_code_that_only_numpy_can_run_is_fine_without_nuts(tmp_path):

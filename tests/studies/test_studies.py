@@ -187,6 +187,7 @@ def test_a_sweep_of_ones_own_runs_only_the_studies_that_it_asks_for():
     )
     assert studies_of(preset="quick", real_data={"splits": 1})[-1] == "real_data"
     assert studies_of(preset="until_converged", studies="all", datasets=3) == list(STUDIES)
+    assert studies_of(preset="until_converged") == studies_of()
 
 
 def test_a_config_from_before_the_studies_still_loads(tmp_path):

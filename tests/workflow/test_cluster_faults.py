@@ -1,6 +1,7 @@
 """The Slurm profile against stand-in commands that act out a cluster's faults."""
 
 import os
+import re
 import subprocess
 
 import pytest
@@ -75,7 +76,8 @@ def test_a_submit_limit_only_delays_and_a_timed_out_submission_never_runs(tmp_pa
 
 def test_a_limit_that_no_wait_lifts_is_an_error(tmp_path):
     cluster = Cluster(tmp_path, refusals=[LIMIT.replace("SubmitJobPerUser", "WallDurationPerJob")])
-    assert "QOSMaxWallDurationPerJobLimit" in cluster.run("--retries=0", code=1)
+    (cause,) = re.findall("Cause: .*", cluster.run("--retries=0", code=1))
+    assert "QOSMaxWallDurationPerJobLimit" in cause and "widthwise doctor" in cause
 
 
 @pytest.mark.signals

@@ -15,4 +15,5 @@ def init(
 ) -> None:
     """Lay out a folder in which to run sweeps."""
     lay_out(folder)
-    print(f"Laid out a sweep in {folder}. To try it, run there: snakemake --cores all --config preset=quick")
+    print(f"Laid out a sweep in {folder.resolve()}")
+    print("To try it, run there: snakemake --cores all --config preset=quick")

@@ -93,6 +93,8 @@ def plan(
     )
     if gpu_packs:
         print("\n".join(_gpu_lines(gpu_packs, store)), flush=True)
+    if tried and not trial:
+        print(f"Time  Not estimated for {_fits(tried):,} fits, since that needs the trial.")
     if not (trial and tried):
         return
     found = "gpu" if "gpu" in devices else "cpu"
@@ -125,10 +127,10 @@ def _gpu_lines(packs: list[Pack], store: Store) -> list[str]:
         else "That is modelled for an H100, not measured; `widthwise doctor` measures your GPU."
     )
     return [
-        f"GPU   At most {duration(sum(seconds))} in {len(packs):,} jobs, and {duration(max(seconds))} in the "
-        "longest, if every tree is full and no fit stops early.",
+        f"GPU   At most {duration(sum(seconds))} in {len(packs):,} jobs, if every tree is full and no fit "
+        f"stops early. No one job takes over {duration(max(seconds))}.",
         f"      {basis}",
-        f"      Scoring those fits takes about {duration(scoring)} on CPUs.",
+        f"      Scoring those fits takes about {duration(scoring)} of one CPU core, by a rough formula.",
     ]
 
 

@@ -27,6 +27,11 @@ def blaming(what: str, remedy: str = "mend it there") -> Iterator[None]:
         frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename.endswith(_file_in(what))]
         line = getattr(error, "lineno", None) or (frames[-1].lineno if frames else None)
         message = (getattr(error, "msg", None) or str(error)).strip().partition("\n")[0].rstrip(".")
+        if "truth value of an array" in message:  # NumPy's own advice does not apply here
+            message, remedy = (
+                message.partition(". Use")[0],
+                "write `where(test, a, b)` of NumPy or `xp` for `if`",
+            )
         place = f" on line {line}" if line else ""
         raise WidthwiseError(f"{what} failed{place}: {type(error).__name__}: {message}; {remedy}") from None
 

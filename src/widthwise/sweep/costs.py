@@ -16,6 +16,11 @@ def scoring_seconds_per_fit(cell: Cell) -> float:
     return cell.settings.chains * cell.keep * (3e-5 + 2e-8 * work.unit_evaluations)
 
 
+def control_seconds_per_fit(cell: Cell) -> float:
+    """Tuning the NNGP is slow only for a plugin, whose kernel may need direct integration at each step."""
+    return 15 * cell.network.depth if cell.network.plugin else 0
+
+
 def disk_bytes_per_fit(cell: Cell) -> int:
     return cell.method.disk_bytes(cell.settings, cell.workload)
 

@@ -72,8 +72,12 @@ def _sampling_request(config: Config, store: Store, usage: Usage, on_gpu: bool, 
     }
 
 
+def _scoring_seconds(cell: Cell, fits: int) -> float:
+    return fits * (costs.scoring_seconds_per_fit(cell) + costs.control_seconds_per_fit(cell))
+
+
 def scoring_request(config: Config, cell: Cell, span: Span, attempt: int) -> Request:
-    seconds = len(span.datasets) * costs.scoring_seconds_per_fit(cell)
+    seconds = _scoring_seconds(cell, len(span.datasets))
     return _small_request(
         config, seconds, 4 * costs.disk_bytes_per_fit(cell) + 80 * cell.source.train_rows**2, attempt
     )
@@ -115,7 +119,7 @@ def splitting_is_small(sources: Iterable[AnySource]) -> bool:
 
 
 def scoring_is_small(blocks: list[Block]) -> bool:
-    seconds = sum(1 + len(block.datasets) * costs.scoring_seconds_per_fit(block.cell) for block in blocks)
+    seconds = sum(1 + _scoring_seconds(block.cell, len(block.datasets)) for block in blocks)
     return seconds < _LOCAL_SECONDS
 
 

@@ -90,7 +90,10 @@ def _on_cluster(
                     del waiting[job_id]
                     yield from _ended(place.label, facts, report, store)
                     continue
-                text = f"job {job_id} is {state.lower()} (reason: {(facts or {}).get('Reason')})"
+                reason = (facts or {}).get("Reason", "None")
+                text = f"job {job_id} is {state.lower()}" + (
+                    f" (reason: {reason})" if reason != "None" else ""
+                )
                 if is_late and state != "RUNNING":
                     slurm.ask("scancel", job_id)
                     del waiting[job_id]

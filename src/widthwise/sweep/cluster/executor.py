@@ -12,6 +12,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import AsyncIterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -46,6 +47,16 @@ def _gpu_option(job: Any) -> str:
 def _queue_of(job: Any) -> tuple[Any, ...]:
     """Jobs that share these meet the same submit limit."""
     return tuple(job.resources.get(key) for key in ("slurm_partition", "slurm_account", "qos"))
+
+
+def _log_refusal(job: Any, reason: str) -> None:
+    """The console and `widthwise status` take a job's cause of failure from the last line of its log."""
+    remedy = "Check the `slurm` section of the config, or run `widthwise doctor`."
+    for log in map(Path, list(job.log)[:1]):
+        with suppress(OSError):
+            log.parent.mkdir(parents=True, exist_ok=True)
+            with log.open("a") as file:
+                print(time.strftime("%F %T"), "error:", *reason.split(), remedy, file=file)
 
 
 class PatientExecutor(plugin.Executor):
@@ -99,7 +110,8 @@ class PatientExecutor(plugin.Executor):
     def _report_job_error_threadsafe(self, job_info: SubmittedJobInfo, msg: str) -> None:
         reason = msg.partition("sbatch call:")[0]
         if not _PASSING_REFUSAL.search(reason):
-            super()._report_job_error_threadsafe(job_info, msg)
+            _log_refusal(job_info.job, reason)
+            super()._report_job_error_threadsafe(job_info, reason)
             return
         with self._guard:
             self._delayed.append(job_info.job)
