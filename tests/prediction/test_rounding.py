@@ -79,6 +79,18 @@ def outcome(x, y, x_test, model, solver, exact):
     return "converged"
 
 
+def test_rounding_that_shows_in_few_entries_of_the_kernel_is_found():
+    """Far from 0, erf's kernel between close rows is either exact or off by 1e-10, by the luck of a bit."""
+    rng, model = (
+        np.random.default_rng(0),
+        MODEL | {"activation": "erf", "noise_sd": 2e-4, "weight_variance": 0.39},
+    )
+    for _ in range(300):
+        x, y = 0.1 * rng.normal(size=(4, 3)) + [4.3e6, 0, 0], np.array([0.14])
+        exact = precise_posterior(x[:1], y, x[1:], **model)
+        assert outcome(x[:1], y, x[1:], model, "cholesky", exact) != "converged"
+
+
 @pytest.mark.parametrize("cases", [60, pytest.param(1500, marks=pytest.mark.slow)])
 def test_bounds_hold_over_offsets_scales_duplicates_small_noise_and_depth(cases):
     rng, outcomes = np.random.default_rng(cases), []

@@ -18,6 +18,8 @@ MAX_ERROR = 0.01  # in predictive sds, beyond which a posterior is refused
 MAX_SIGNAL_TO_NOISE = 1e9
 _SAFETY = 4
 _SAMPLE_ROWS = 32
+_SHRINKING = np.geomspace(1e-6, 0.1, _SAMPLE_ROWS)[:, None]
+_NUDGE = 1e-8  # of an input: the most whose square float64 cannot see
 
 
 class Errors(NamedTuple):
@@ -34,17 +36,15 @@ class Errors(NamedTuple):
 def relative_rounding(kernel: Kernel, x: np.ndarray, prior_variances: np.ndarray) -> float:
     """Measures the error of a kernel's entries, as a share of the product of the two prior sds.
 
-    Cancellation and depth can make it far larger than float64's precision. Inputs that differ only in their
-    last bits round differently at every step, so their kernels differ by about that error.
+    Cancellation and depth can make it far larger than float64's precision. Slightly larger and smaller inputs
+    round differently at every step. Their true effects cancel in the mean, which leaves about that error.
     """
-    order = np.argsort(prior_variances)
-    rows = order[np.linspace(0, len(x) - 1, min(len(x), _SAMPLE_ROWS)).round().astype(int)]
-    sample, sds = x[rows], np.sqrt(prior_variances[rows]) + 1e-150
-    # One row gives only one error, which may happen to be zero, so few rows are tried more often.
-    nudges = np.arange(1, 2 + 8 // len(rows)) * 3 * EPSILON
-    exact = kernel(sample, sample)
-    changes = [np.abs(kernel(sample * (1 + nudge), sample * (1 - nudge)) - exact) for nudge in nudges]
-    return EPSILON + float(np.max(changes / np.outer(sds, sds)))
+    rows = np.argsort(prior_variances)[np.linspace(0, len(x) - 1, _SAMPLE_ROWS).round().astype(int)]
+    # A row can round well by chance, so few rows are repeated, and each copy is shrunk by another share.
+    sample, sds = x[rows] * (1 - _SHRINKING), np.sqrt(prior_variances[rows]) + 1e-150
+    nudges = sample * np.random.default_rng(0).uniform(0, _NUDGE, (_SAMPLE_ROWS, 1))
+    down, exact, up = (kernel(each, each) for each in (sample - nudges, sample, sample + nudges))
+    return EPSILON + float(np.max(np.abs((up + down) / 2 - exact) / np.outer(sds, sds)))
 
 
 def errors_of(
