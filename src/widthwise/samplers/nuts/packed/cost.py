@@ -1,7 +1,7 @@
 """The packed engine's sizes, memory and modelled time. It needs no JAX, so the planner can load it.
 
 The GPU's figures are fitted to what `make bench-gpu-model` counts in programs compiled for an H100. The
-host's are estimates, which `make bench-host` can check.
+host's are set to cover what `make bench-host` measures.
 """
 
 import math
@@ -22,7 +22,7 @@ CHUNKS_PER_ROUND = 4
 _LAUNCH_SECONDS = 36e-6  # of the kernels in one leapfrog step
 _BYTES_PER_SECOND = 3e12
 _COMPILE_SECONDS = 120
-_SECONDS_PER_VALUE = 1.5e-7  # to diagnose f at one probe in one draw
+_SECONDS_PER_VALUE = 4.5e-7  # to diagnose and store f at one probe in one draw
 _DISK_BYTES_PER_SECOND = 1e8
 
 
