@@ -66,3 +66,11 @@ def test_the_refusal_of_a_text_input_names_both_remedies(saved):
 )
 def test_what_cannot_be_coded_is_refused(saved, text, options, message):
     assert message in refusal(saved(text), **options)
+
+
+@pytest.mark.parametrize("other", ["CAFÉ", "cafe\N{COMBINING ACUTE ACCENT}", "café."])
+def test_a_class_that_is_spelt_in_two_ways_gets_a_note(saved, other):
+    path = saved(f"size,kind\n1,café\n2,shop\n3,{other}\n4,shop\n".encode("utf-8-sig"))
+    assert any(
+        "spell them alike" in note for note in read_training(path, Reading("kind", classes=True)).notes
+    )

@@ -87,7 +87,8 @@ def _training(source: Path | Frame, reading: Reading) -> Columns:
     categories = find_categories(table, roles.categorical, rows)
     taken = _take(table, columns, rows, categories, reading.classes)
     numeric = [name for name in taken.names[:-1] if name in table.names]
-    doubts = input_notes(taken.names, taken.values, numeric) + spelling_notes(categories)
+    classes = {taken.names[-1]: sorted(set(taken.labels))}
+    doubts = input_notes(taken.names, taken.values, numeric) + spelling_notes(categories | classes)
     return replace(taken, notes=table.notes + roles.notes + taken.notes + doubts)
 
 
