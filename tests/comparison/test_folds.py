@@ -40,10 +40,15 @@ def test_the_true_model_is_chosen_where_leaving_one_out_prefers_a_network(tmp_pa
     assert "flatter" not in result.answer.reasons["Can the fits be trusted?"]
     assert json.loads((tmp_path / "run.json").read_text())["answer"]["chosen_on"] == "cross-validation"
 
-    stored = {path: path.stat().st_mtime_ns for path in tmp_path.glob("f*s/*.h5")}
+    def written():
+        return {
+            path: path.stat().st_mtime_ns for name in ("fits", "folds") for path in tmp_path.glob(f"{name}/*")
+        }
+
+    stored = written()
     assert sorted(path.parent.name for path in stored) == ["fits"] + 5 * ["folds"]
     again = compared(train, test.assign(y=test["y"] + 100), out=tmp_path)
-    assert stored == {path: path.stat().st_mtime_ns for path in tmp_path.glob("f*s/*.h5")}
+    assert stored == written()
     assert list(again.answer.table["choosing_nll"]) == list(result.answer.table["choosing_nll"])
     assert trace(tmp_path / "figures" / "gaps.png").verdict == "verified"
 
