@@ -15,8 +15,9 @@ import yaml
 
 from benchmarks.common import ROOT, add_row, fit_with
 from widthwise.data.synthetic import Dataset
+from widthwise.fitting.baselines import Baselines, scores_against_limit
 from widthwise.fitting.problems import draw, problem_for
-from widthwise.fitting.scoring import score_network, scores_against_limit
+from widthwise.fitting.scoring import score_network
 from widthwise.models.model import Model
 from widthwise.samplers.conditionals import conditionals
 from widthwise.samplers.interface import Fit
@@ -53,7 +54,7 @@ def kept_draws() -> None:
             few = replace(many, weights=many.weights[:, np.linspace(0, 124, cell.keep).astype(int)])
             scores.append(
                 [
-                    scores_against_limit(Model.of(cell.network, cell.prior), fit, dataset)
+                    scores_against_limit(Model.of(cell.network, cell.prior), fit, Baselines(dataset))
                     for fit in (few, many)
                 ]
             )

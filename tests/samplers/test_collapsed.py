@@ -12,7 +12,7 @@ from widthwise.samplers.activation_table import ERF
 from widthwise.samplers.collapsed import functions
 from widthwise.samplers.collapsed.chains import Chains
 from widthwise.samplers.collapsed.kernel import run_sweeps
-from widthwise.samplers.collapsed.lanes import allocate, pointer
+from widthwise.samplers.collapsed.lanes import allocate, pointer, shift
 from widthwise.samplers.collapsed.schedule import posterior_schedule
 from widthwise.samplers.collapsed.unit_moves import REDRAW, RESCALE, WALK
 from widthwise.samplers.diagnostics import diagnose
@@ -42,13 +42,15 @@ def test_lane_functions_match_scipy():
             results[count + i] = functions.erf_slope(values[i])
             results[2 * count + i] = functions.log(values[i])
             results[3 * count + i] = functions.rough_exp(values[i]) * functions.rough_exp(0.0 - values[i])
-            results[4 * count + i] = functions.normal(pointer(generator))
+            results[5 * count + i] = functions.log_or_less(functions.absolute(values[i]))
+            results[6 * count + i] = functions.small_exp(-20.0 * functions.absolute(values[i]))
+        functions.fill_normal(pointer(generator), shift(results, 4 * count), count)
 
     rng, x, generator, out = (
         np.random.default_rng(0),
         allocate(20_000),
         allocate(4, dtype=np.uint64),
-        allocate(5, 20_000),
+        allocate(7, 20_000),
     )
     x[:], generator[:] = 3 * rng.normal(size=x.shape), rng.integers(1, 2**63, generator.shape)
     evaluate(x, np.zeros(1), generator, out)
@@ -58,6 +60,10 @@ def test_lane_functions_match_scipy():
     np.testing.assert_allclose(out[3], 1, rtol=1e-12)
     assert stats.kstest(out[4].ravel(), "norm").pvalue > 0.01
     assert np.abs(np.corrcoef(out[4].T) - np.eye(8)).max() < 0.03
+    pairs = out[4, ::2].ravel(), out[4, 1::2].ravel()
+    assert stats.kstest(np.arctan2(*pairs), "uniform", (-np.pi, 2 * np.pi)).pvalue > 0.01
+    np.testing.assert_allclose(out[5], np.log(np.abs(x)) - 0.03, rtol=0, atol=0.03 + 1e-12)
+    np.testing.assert_allclose(out[6], np.exp(-20 * np.abs(x)), rtol=0, atol=1e-13)
 
 
 @pytest.mark.parametrize("activation", ["erf", "relu"])

@@ -9,8 +9,8 @@ from scipy import fft, stats
 
 import widthwise
 from widthwise.data.synthetic import draw_training_inputs
+from widthwise.fitting.baselines import Baselines, scores_against_limit
 from widthwise.fitting.problems import draw, problem_for
-from widthwise.fitting.scoring import scores_against_limit
 from widthwise.hashing import seed_for
 from widthwise.models.gp import gp_regression
 from widthwise.models.kernels import limit_kernel
@@ -72,7 +72,7 @@ def test_without_mismatch_no_width_wins(width):
     rows = []
     for fit, data in zip(fits, datasets, strict=True):
         scores, given = (
-            scores_against_limit(Model.of(cell.network, cell.prior), fit, data),
+            scores_against_limit(Model.of(cell.network, cell.prior), fit, Baselines(data)),
             (data.x_train, data.y_train, data.x_test),
         )
         own = network_predictive(Model.of(cell.network, cell.prior), fit.weights, *given, data.y_test).mean

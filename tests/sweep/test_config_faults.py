@@ -160,8 +160,8 @@ def plan(path):
     config, store = load_config(ROOT, [read_layer(path)]), Store(path.parent)
     blocks = plan_blocks(config, store)
     for block in blocks[:3]:
-        sampling_request(config, store, block.cell, block.span, 1)
-        scoring_request(config, block.cell, block.span, 1)
+        sampling_request(config, store, ((block.cell, block.span),), 1)
+        scoring_request(config, ((block.cell, block.span),), 1)
     for summary in plan_summaries(config, blocks)[:3]:
         summary_request(config, summary, 1)
     return plan_figures(config), tables_version(config), len(blocks) < 20 and read_status(config, store)

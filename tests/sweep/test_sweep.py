@@ -98,12 +98,12 @@ def test_requests_follow_the_job_and_grow_on_a_retry(store):
     config = tiny_config(nuts={"draws": 40_000})
     cell = expand_cells(config)[0]
     small, large, again = (
-        sampling_request(config, store, cell, Span(0, last), attempt)
+        sampling_request(config, store, ((cell, Span(0, last)),), attempt)
         for last, attempt in [(0, 1), (19, 1), (19, 2)]
     )
     for key in ("runtime", "mem_mb"):
         assert small[key] < large[key] < again[key]
-    assert sampling_request(config, store, cell, Span(0, 19), 99)["runtime"] == config.slurm.max_minutes
+    assert sampling_request(config, store, ((cell, Span(0, 19)),), 99)["runtime"] == config.slurm.max_minutes
 
 
 def test_loading_the_snakefile_imports_nothing_heavy():

@@ -9,7 +9,9 @@ rule score:
         BLOCK.scores(SCORING_VERSION),
     log:
         BLOCK.log("score"),
-    localrule: scoring_is_small(BLOCKS)
+    wildcard_constraints:
+        cell=unbatched(SCORING, r"[^/]+"),
+    localrule: SCORES_LOCALLY
     conda:
         CPU_ENV
     resources:
@@ -20,6 +22,31 @@ rule score:
     shell:
         "exec python -m widthwise job --results {params.results:q} --log {log:q} "
         "score {params.cell:q} {wildcards.span}"
+
+
+for batch in BATCHES[SCORING]:
+
+    rule:
+        name:
+            batch.name(SCORING)
+        input:
+            ancient([STORE.block(cell.name, span).receipt for cell, span in batch.blocks]),
+            ancient(dataset_receipts_of(batch)),
+        output:
+            [STORE.block(cell.name, span).scores(SCORING_VERSION) for cell, span in batch.blocks],
+        log:
+            STORE.pack_log(batch.name(SCORING)),
+        localrule: SCORES_LOCALLY
+        conda:
+            CPU_ENV
+        resources:
+            **requested(for_scoring_batch(batch)),
+        params:
+            results=results_folder,
+            manifest=str(batch.write(manifest(batch.name(SCORING)))),
+        shell:
+            "exec python -m widthwise job --results {params.results:q} --log {log:q} "
+            "score-batch {params.manifest:q}"
 
 
 rule summary:

@@ -3,6 +3,7 @@
 import atexit
 import json
 import os
+import re
 import shlex
 import sys
 from functools import cache
@@ -17,6 +18,7 @@ from widthwise.samplers.registry import SAMPLERS
 from widthwise.store.layout import RunPaths, Store, receipt_of
 from widthwise.store.locks import Lock
 from widthwise.studies.registry import FIGURES
+from widthwise.sweep.batches import SAMPLING, SCORING, Batch
 from widthwise.sweep.blocks import expects_gpu, plan_blocks
 from widthwise.sweep.cluster.mends import mend_slurm, share_overrides
 from widthwise.sweep.loading import as_typed, load_config, read_layer, refuse_repeated_flags
@@ -74,6 +76,7 @@ DRAWN = plan_figures(CONFIG)
 SCORING_VERSION = scoring_version()
 FIGURE_STAMPS = {figure: RUN.stamp(figure, figure_version(CONFIG, figure)) for figure in DRAWN}
 PAGE_VERSION = page_version(CONFIG)
+SAMPLES_LOCALLY, SCORES_LOCALLY = cpu_sampling_is_small(BLOCKS), scoring_is_small(BLOCKS)
 SCRATCH = Path(".snakemake", "widthwise")
 # Only what decides the results, so that no change of device or resources reruns a rule.
 SCIENCE = json.dumps(CONFIG.science())
@@ -90,13 +93,39 @@ def manifest(rule_name):
     return SCRATCH / "packs" / f"{rule_name}.json"
 
 
+def quick_cells(stage):
+    """A command that picks jobs by this stage's rule, or that forces every job, gets no batches."""
+    words = {word.rpartition("=")[2] for word in sys.argv}
+    return set() if words & {stage.rule, "--forceall", "-F"} else stage.quick_cells(BLOCKS)
+
+
+def unfinished_batches(stage, output_of):
+    quick = [block for block in BLOCKS if block.cell.name in BATCHED[stage]]
+    return stage.batch_up(block for block in quick if not output_of(STORE.paths_of(block)).exists())
+
+
+def named_bundles(kind, pattern):
+    """A job's command line names its rule."""
+    paths = [manifest(word) for word in set(sys.argv) if re.fullmatch(pattern, word)]
+    return [kind.read(path) for path in paths if path.exists()]
+
+
 if workflow.is_main_process:
     PACKS = plan_packs(CONFIG, STORE, BLOCKS)
+    BATCHED = {stage: quick_cells(stage) for stage in (SAMPLING, SCORING)}
+    BATCHES = {
+        SAMPLING: unfinished_batches(SAMPLING, lambda paths: paths.receipt),
+        SCORING: unfinished_batches(SCORING, lambda paths: paths.scores(SCORING_VERSION)),
+    }
 else:
-    # A job's command line names its rule.
-    NAMED = [manifest(word) for word in set(sys.argv) if word.startswith("sample_") and word.isidentifier()]
-    PACKS = [Pack.read(path) for path in NAMED if path.exists()]
+    PACKS = named_bundles(Pack, r"sample_\w+_w\d+_[0-9a-f]+")
+    BATCHES = {stage: named_bundles(Batch, f"{stage.name}_batch_[0-9a-f]+") for stage in (SAMPLING, SCORING)}
+    BATCHED = {
+        stage: {cell.name for batch in own for cell, _ in batch.blocks} for stage, own in BATCHES.items()
+    }
 share_overrides(workflow, "sample", [pack.name for pack in PACKS])
+for stage, batches in BATCHES.items():
+    share_overrides(workflow, stage.rule, [batch.name(stage) for batch in batches])
 
 # Jobs run the package that planned them: by Snakemake's own Python, or by a conda environment's.
 if any(method.name == "CONDA" for method in workflow.deployment_settings.deployment_method):
@@ -175,6 +204,16 @@ def cells_of_samplers(can_use_gpu):
     return rf"[^/]+_({'|'.join(names)})_[0-9a-f]+"
 
 
+def unbatched(stage, pattern):
+    """Narrows a pattern for the names of cells, so that this stage's own rule leaves the batches alone."""
+    names = "|".join(map(re.escape, sorted(BATCHED[stage])))
+    return f"(?!(?:{names})/){pattern}" if names else pattern
+
+
+def dataset_receipts_of(bundle):
+    return sorted({path for cell, span in bundle.blocks for path in dataset_receipts(cell, span)})
+
+
 def figure_files(figure):
     return [RUN.figure(name, ending) for name in DRAWN[figure] for ending in ("png", "pdf", "csv")]
 
@@ -206,15 +245,23 @@ def sampling_resources(request):
 
 
 def for_sampling(attempt, cell, span):
-    return sampling_request(CONFIG, STORE, CELLS[cell], Span.parse(span), attempt)
+    return sampling_request(CONFIG, STORE, ((CELLS[cell], Span.parse(span)),), attempt)
 
 
 def for_pack(pack):
     return lambda attempt: pack_request(CONFIG, STORE, pack, attempt)
 
 
+def for_sampling_batch(batch):
+    return lambda attempt: sampling_request(CONFIG, STORE, batch.blocks, attempt)
+
+
+def for_scoring_batch(batch):
+    return lambda attempt: scoring_request(CONFIG, batch.blocks, attempt)
+
+
 def for_scoring(attempt, cell, span):
-    return scoring_request(CONFIG, CELLS[cell], Span.parse(span), attempt)
+    return scoring_request(CONFIG, ((CELLS[cell], Span.parse(span)),), attempt)
 
 
 def for_splitting(attempt, source, span):

@@ -82,12 +82,12 @@ rule sample:
 
 use rule sample as sample_on_cpu with:
     wildcard_constraints:
-        cell=cells_of_samplers(can_use_gpu=False),
+        cell=unbatched(SAMPLING, cells_of_samplers(can_use_gpu=False)),
     conda:
         CPU_ENV
 
 
-if cpu_sampling_is_small(BLOCKS):
+if SAMPLES_LOCALLY:
 
     localrules:
         sample_on_cpu,
@@ -99,7 +99,7 @@ for pack in PACKS:
         name:
             pack.name
         input:
-            ancient(sorted({path for cell, span in pack.blocks for path in dataset_receipts(cell, span)})),
+            ancient(dataset_receipts_of(pack)),
         output:
             [STORE.block(cell.name, span).receipt for cell, span in pack.blocks],
         log:
@@ -116,3 +116,27 @@ for pack in PACKS:
             "exec python -m widthwise job --results {params.results:q} --log {log:q} "
             "pack {params.manifest:q} --device {resources.device} --engine {resources.engine} "
             "--checkpoint-every {resources.checkpoint_seconds} --threads {threads}"
+
+
+for batch in BATCHES[SAMPLING]:
+
+    rule:
+        name:
+            batch.name(SAMPLING)
+        input:
+            ancient(dataset_receipts_of(batch)),
+        output:
+            [STORE.block(cell.name, span).receipt for cell, span in batch.blocks],
+        log:
+            STORE.pack_log(batch.name(SAMPLING)),
+        localrule: SAMPLES_LOCALLY
+        conda:
+            CPU_ENV
+        resources:
+            **sampling_resources(for_sampling_batch(batch)),
+        params:
+            results=results_folder,
+            manifest=str(batch.write(manifest(batch.name(SAMPLING)))),
+        shell:
+            "exec python -m widthwise job --results {params.results:q} --log {log:q} "
+            "pack {params.manifest:q} --checkpoint-every {resources.checkpoint_seconds}"

@@ -22,7 +22,7 @@ from widthwise.store.files import explaining_write_errors
 from widthwise.store.layout import RunPaths, Store
 from widthwise.studies.registry import SUMMARY_KINDS
 from widthwise.sweep.blocks import stored_blocks
-from widthwise.sweep.packs import Pack
+from widthwise.sweep.bundles import Bundle
 from widthwise.sweep.schema import Science
 from widthwise.sweep.versions import scoring_version
 
@@ -108,7 +108,7 @@ def pack(
 
     with _logging_errors(context) as store:
         seconds = float(checkpoint_every.removesuffix("s"))
-        sample_pack(store, Pack.read(manifest).blocks, Hardware(device, threads, engine=engine), seconds)
+        sample_pack(store, Bundle.read(manifest).blocks, Hardware(device, threads, engine=engine), seconds)
 
 
 @app.command()
@@ -126,6 +126,14 @@ def score(context: typer.Context, cell: str, span: str) -> None:
 
     with _logging_errors(context) as store:
         score_block(store, Cell.from_json(json.loads(cell)), Span.parse(span), scoring_version())
+
+
+@app.command()
+def score_batch(context: typer.Context, manifest: Path) -> None:
+    from widthwise.sweep.jobs import score
+
+    with _logging_errors(context) as store:
+        score.score_batch(store, Bundle.read(manifest).blocks, scoring_version())
 
 
 @app.command()

@@ -1,20 +1,16 @@
 """Scoring a network's fit, or an NNGP, on test rows. All that it returns is in the target's units."""
 
 import math
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 import numpy as np
 
-from widthwise.errors import WidthwiseError
-from widthwise.models.evidence import tuned
 from widthwise.models.leave_one_out import log_sums_without_each
 from widthwise.models.limit import fit_limit
 from widthwise.models.mixture import Mixture
-from widthwise.models.model import INFER, Hyperparameters, Model
+from widthwise.models.model import Hyperparameters, Model
 from widthwise.models.predictive import Conditionals, network_predictive
-from widthwise.models.rescaled import can_rescale, fit_rescaled
 from widthwise.samplers.interface import Fit
 
 
@@ -81,7 +77,7 @@ def score_network(model: Model, fit: Fit, task: Task, batches: Conditionals | No
     evidence, chains = fit.statistics.get("log_evidence", math.nan), len(found.chain_means)
     means_without_each = (found.chain_means.sum(axis=0) - found.chain_means) / (chains - 1)
     return replace(
-        _in_target_units(task, found.mean, found.sd, found.log_density, evidence, found.mixture),
+        in_target_units(task, found.mean, found.sd, found.log_density, evidence, found.mixture),
         nll_mc_se=sampling_error(log_sums_without_each(found.chain_log_densities)),
         mse_mc_se=sampling_error((task.target_scale * (means_without_each - task.f_test)) ** 2),
         further={
@@ -94,17 +90,10 @@ def score_network(model: Model, fit: Fit, task: Task, batches: Conditionals | No
 def score_limit(model: Model, task: Task, leave_out: bool = False) -> Scores:
     """Scores the model's own infinite-width limit, which involves no sampling."""
     mixture, evidence, left_out = fit_limit(model, task.x_train, task.y_train, task.x_test, leave_out)
-    scores = _in_target_units(
+    scores = in_target_units(
         task, mixture.mean, mixture.sd, mixture.log_density(task.y_test), evidence, mixture
     )
     return replace(scores, left_out_nll=as_nll(left_out, task) if leave_out else None)
-
-
-def score_rescaled(model: Model, task: Task) -> Scores:
-    mixture, evidence, _ = fit_rescaled(model, task.x_train, task.y_train, task.x_test)
-    return _in_target_units(
-        task, mixture.mean, mixture.sd, mixture.log_density(task.y_test), evidence, mixture
-    )
 
 
 def sampling_error(without_each_chain: np.ndarray) -> float:
@@ -116,7 +105,7 @@ def as_nll(log_density: np.ndarray, task: Task) -> np.ndarray:
     return math.log(task.target_scale) - log_density
 
 
-def _in_target_units(
+def in_target_units(
     task: Task,
     mean: np.ndarray,
     sd: np.ndarray,
@@ -133,36 +122,3 @@ def _in_target_units(
         log_evidence - len(task.y_train) * math.log(scale),
         mixture,
     )
-
-
-def scores_against_limit(
-    model: Model, fit: Fit, task: Task, noise_is_known: bool = True, batches: Conditionals | None = None
-) -> dict[str, float]:
-    """Returns the scores in fits.csv, with the network's difference from three NNGPs.
-
-    They are the unfiltered limit, a filtered network's own limit, and the unfiltered one with its variances
-    tuned. That last one's noise is tuned too, unless the model was given the true noise.
-    """
-    plain = replace(model, network=replace(model.network, low_pass=None))
-    free = plain.at(
-        weight_variance=INFER, bias_variance=INFER, **{} if noise_is_known else {"noise_sd": INFER}
-    )
-    nngp, finite = score_limit(plain, task), score_network(model, fit, task, batches)
-    limits = {
-        "": nngp,
-        "_own": score_limit(model, task) if model.network.low_pass else nngp,
-        "_tuned": score_limit(tuned(free, task.x_train, task.y_train), task),
-    }
-    scores = {"nll": finite.nll, "mse": finite.mse, "nll_mc_se": finite.nll_mc_se, **finite.further}
-    for ending, limit in limits.items():
-        scores |= {f"delta_nll{ending}": finite.nll - limit.nll, f"delta_mse{ending}": finite.mse - limit.mse}
-    scores |= {"nngp_nll": nngp.nll, "nngp_mse": nngp.mse, "nngp_log_evidence": nngp.log_evidence}
-    if can_rescale(model):
-        with suppress(WidthwiseError):  # rounding would spoil this control, which is no fault of the fit
-            rescaled = score_rescaled(model, task)
-            scores["rescaled_delta_nll"] = rescaled.nll - nngp.nll
-            scores["rescaled_delta_mse"] = rescaled.mse - nngp.mse
-    if math.isfinite(finite.log_evidence):
-        scores["log_evidence"] = finite.log_evidence
-    means = finite.posterior_means._asdict()
-    return scores | {f"posterior_{name}": means[name] for name in model.hyperparameters.inferred}

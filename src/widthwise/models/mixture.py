@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import logsumexp, ndtr, ndtri
+from scipy.special import ndtr, ndtri
 
 from widthwise.models.model import normal_log_density
 
@@ -28,7 +28,7 @@ class Mixture(NamedTuple):
         return np.sqrt(np.exp(self.log_weights) @ (self.variances + (self.means - self.mean) ** 2))
 
     def log_density(self, y: np.ndarray) -> np.ndarray:
-        return logsumexp(self.log_weights[:, None] + normal_log_density(y, self.means, self._noisy), axis=0)
+        return sum_logs(self.log_weights[:, None] + normal_log_density(y, self.means, self._noisy))
 
     def cdf(self, y: np.ndarray) -> np.ndarray:
         """Returns the probability of a target below each y. If the model is calibrated, these are uniform."""
@@ -70,6 +70,14 @@ class Mixture(NamedTuple):
     @property
     def _noisy(self) -> np.ndarray:
         return self.variances + self.hyperparameters[:, 2:] ** 2
+
+
+def sum_logs(logs: np.ndarray) -> np.ndarray:
+    """Is SciPy's logsumexp over the first axis, but quicker. It clips terms, since underflow is slow."""
+    peak = logs.max(axis=0)
+    terms = logs - peak
+    np.exp(np.fmax(terms, -700, out=terms), out=terms)
+    return peak + np.log(np.ones(len(terms)) @ terms)
 
 
 def _mean_size(mean: np.ndarray, variance: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from widthwise.models.mixture import MAX_COMPONENTS, Mixture
+from widthwise.models.mixture import MAX_COMPONENTS, Mixture, sum_logs
 from widthwise.models.model import Model, normal_log_density
 from widthwise.models.network import Network
 
@@ -73,15 +73,17 @@ def network_predictive(
     for mean, variance, f, noise in (batches or conditionals)(model.network, draws, x, y, x_test):
         numbers, done = done + np.arange(len(mean)), done + len(mean)
         origin = mean[0] if origin is None else origin  # moments about a nearby point lose no digits
-        second += np.sum((mean - origin) ** 2 + variance, axis=0)
+        offsets = mean - origin
+        second += np.einsum("dp,dp->p", offsets, offsets) + variance.sum(axis=0)
         densities = normal_log_density(y_test, mean, variance + noise)
         for chain in range(numbers[0] // per_chain, numbers[-1] // per_chain + 1):
             own = slice(max(chain * per_chain - numbers[0], 0), (chain + 1) * per_chain - numbers[0])
-            first[chain] += np.sum(mean[own] - origin, axis=0)
-            by_chain[chain] = _add_logs(by_chain[chain], densities[own])
-        quarter = _add_logs(quarter, densities[::4])
-        drawn = _add_logs(drawn, normal_log_density(y_test, f, noise))
-        components.append((mean[numbers % stride == 0], variance[numbers % stride == 0]))
+            first[chain] += offsets[own].sum(axis=0)
+            by_chain[chain] = np.logaddexp(by_chain[chain], sum_logs(densities[own]))
+        quarter = np.logaddexp(quarter, sum_logs(densities[::4]))
+        drawn = np.logaddexp(drawn, sum_logs(normal_log_density(y_test, f, noise)))
+        kept = slice(-numbers[0] % stride, None, stride)
+        components.append((mean[kept], variance[kept]))
     means, variances = map(np.concatenate, zip(*components, strict=True))
     offset = first.sum(axis=0) / count
     return Predictive(
@@ -94,11 +96,6 @@ def network_predictive(
         by_chain - np.log(per_chain),
         Mixture(np.full(len(means), -np.log(len(means))), means, variances, draws.hyperparameters[::stride]),
     )
-
-
-def _add_logs(total: np.ndarray, logs: np.ndarray) -> np.ndarray:
-    peak = logs.max(axis=0)
-    return np.logaddexp(total, peak + np.log(np.exp(logs - peak).sum(axis=0)))
 
 
 def designs(

@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 from scipy.linalg import eigh
-from scipy.special import gammaln, logsumexp
+from scipy.special import gammaln
 
 from widthwise.models.gp import gp_regression
 from widthwise.models.kernels import kernel_diagonal
@@ -28,40 +28,61 @@ def can_rescale(model: Model) -> bool:
 
 
 def fit_rescaled(model: Model, x: np.ndarray, y: np.ndarray, x_test: np.ndarray) -> Limit:
-    bias, half_width = model.prior.bias_variance, model.network.width / 2
+    return Rescaling(model, x, y, x_test).at(model.network.width)
 
-    def hidden(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        return model.limit_kernel(first, second) - bias
 
-    # In this basis the targets' covariance is diagonal at every Q, with the entries 1 + Q * values.
-    rest = bias + model.likelihood.variance * np.eye(len(x))
-    values, basis = eigh(hidden(x, x), rest)
-    values, targets, ones = np.maximum(values, 0), y @ basis, basis.sum(axis=0)
+class Rescaling:
+    """Holds the work that all widths share."""
 
-    def log_density(log_q: np.ndarray) -> np.ndarray:
-        spread = 1 + np.exp(log_q)[:, None] * values
-        return half_width * (log_q - np.exp(log_q)) - np.sum(targets**2 / spread + np.log(spread), axis=1) / 2
+    def __init__(self, model: Model, x: np.ndarray, y: np.ndarray, x_test: np.ndarray) -> None:
+        self._model, self._rows = model, (x, y, x_test)
+        # In this basis the targets' covariance is diagonal at every Q, with the entries 1 + Q * values.
+        rest = model.prior.bias_variance + model.likelihood.variance * np.eye(len(x))
+        values, basis = eigh(self._hidden(x, x), rest)
+        self._values, self._targets, self._ones = np.maximum(values, 0), y @ basis, basis.sum(axis=0)
+        self._cross = basis.T @ self._hidden(x, x_test)
+        self._test_variances = kernel_diagonal(self._hidden, x_test)
+        self._log_normaliser = np.linalg.slogdet(2 * np.pi * rest)[1] / 2
+        self._sound_at: set[float] = set()
 
-    log_q = np.linspace(*_LOG_Q_LIMITS, _NODES)
-    for _ in range(_NARROWINGS):
-        densities, step = log_density(log_q), log_q[1] - log_q[0]
-        plausible = log_q[densities > densities.max() - _DEPTH]
-        log_q = np.linspace(plausible[0] - step, plausible[-1] + step, _NODES)
-    densities, q = log_density(log_q), np.exp(log_q)[:, None]
-    total, likeliest = logsumexp(densities), q[densities.argmax(), 0]
-    # The most probable Q stands for all in the check that rounding has not spoilt them.
-    gp_regression(lambda a, b: likeliest * hidden(a, b) + bias, x, y, x_test, model.likelihood.noise_sd)
+    def at(self, width: int) -> Limit:
+        bias, half_width = self._model.prior.bias_variance, width / 2
+        values, targets, ones, cross = self._values, self._targets, self._ones, self._cross
 
-    inverse, cross = 1 / (1 + q * values), basis.T @ hidden(x, x_test)
-    means = q * ((inverse * targets) @ cross) + bias * (inverse @ (targets * ones))[:, None]
-    explained = (
-        q**2 * (inverse @ cross**2)
-        + 2 * q * bias * ((inverse * ones) @ cross)
-        + bias**2 * (inverse @ ones**2)[:, None]
-    )
-    variances = np.maximum(q * kernel_diagonal(hidden, x_test) + bias - explained, 0)
-    constants = (
-        half_width * math.log(half_width) - gammaln(half_width) - np.linalg.slogdet(2 * np.pi * rest)[1] / 2
-    )
-    predictive = Mixture(densities - total, means, variances, np.tile(model.hyperparameters, (_NODES, 1)))
-    return Limit(predictive, float(total + math.log(log_q[1] - log_q[0]) + constants), np.empty(0))
+        def log_density(log_q: np.ndarray) -> np.ndarray:
+            spread = 1 + np.exp(log_q)[:, None] * values
+            misfit = np.sum(targets**2 / spread + np.log(spread), axis=1)
+            return half_width * (log_q - np.exp(log_q)) - misfit / 2
+
+        log_q = np.linspace(*_LOG_Q_LIMITS, _NODES)
+        for _ in range(_NARROWINGS):
+            densities, step = log_density(log_q), log_q[1] - log_q[0]
+            plausible = log_q[densities > densities.max() - _DEPTH]
+            log_q = np.linspace(plausible[0] - step, plausible[-1] + step, _NODES)
+        densities, q = log_density(log_q), np.exp(log_q)[:, None]
+        total = np.logaddexp.reduce(densities)
+        self._check_rounding(q[densities.argmax(), 0])
+
+        inverse = 1 / (1 + q * values)
+        means = q * ((inverse * targets) @ cross) + bias * (inverse @ (targets * ones))[:, None]
+        explained = (
+            q**2 * (inverse @ cross**2)
+            + 2 * q * bias * ((inverse * ones) @ cross)
+            + bias**2 * (inverse @ ones**2)[:, None]
+        )
+        variances = np.maximum(q * self._test_variances + bias - explained, 0)
+        constants = half_width * math.log(half_width) - gammaln(half_width) - self._log_normaliser
+        hyperparameters = np.tile(self._model.hyperparameters, (_NODES, 1))
+        predictive = Mixture(densities - total, means, variances, hyperparameters)
+        return Limit(predictive, float(total + math.log(log_q[1] - log_q[0]) + constants), np.empty(0))
+
+    def _hidden(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        return self._model.limit_kernel(first, second) - self._model.prior.bias_variance
+
+    def _check_rounding(self, likeliest: float) -> None:
+        """The most probable Q stands for all. It is rounded up to 2, 8, 32..., so widths share checks."""
+        q = 2 * 4.0 ** math.ceil(math.log(max(likeliest, 2) / 2, 4))
+        _, bias, noise_sd = self._model.hyperparameters
+        if q not in self._sound_at:
+            gp_regression(lambda a, b: q * self._hidden(a, b) + bias, *self._rows, noise_sd)
+            self._sound_at.add(q)

@@ -3,6 +3,7 @@
 It computes what `models.predictive.conditionals` does, to about 1e-10, with one draw in each SIMD lane.
 """
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -13,14 +14,26 @@ from widthwise.models import predictive
 from widthwise.models.network import Network
 from widthwise.samplers.collapsed.algebra import copy, dot, packed, row_dots
 from widthwise.samplers.collapsed.functions import absolute, polynomial
-from widthwise.samplers.collapsed.lanes import LANES, Lanes, Pointer, allocate, pointer, shift, sqrt, where
+from widthwise.samplers.collapsed.lanes import (
+    LANES,
+    Lanes,
+    Pointer,
+    allocate,
+    pointer,
+    shift,
+    splat,
+    sqrt,
+    where,
+)
 from widthwise.samplers.compiling import cached, inline, inner
 
 _DRAWS_AT_ONCE = 32 * LANES
-_ERF_END = 6.0  # beyond it, erf rounds to 1
-# erfc^(-1/16) is smooth enough for one polynomial, here in a variable that runs from -1 to 1.
+_POINTS = 4  # test points that share each pass over the training rows' features, and over the factor
+_ERF_END = 5.3  # beyond it, erf is within 1e-13 of 1
+# One polynomial is fitted to erfc^(-1/16), with weights that count its error as it shows in erf.
+_NODES = np.linspace(0, _ERF_END, 400)
 _ERF = tuple(
-    Chebyshev.interpolate(lambda t: erfc(_ERF_END * (t + 1) / 2) ** (-1 / 16), 26)
+    Chebyshev.fit(_NODES, erfc(_NODES) ** (-1 / 16), 15, w=erfc(_NODES) ** (17 / 16))
     .convert(kind=Polynomial)
     .coef[::-1]
 )
@@ -37,12 +50,13 @@ def conditionals(
     units, size = network.width + 1, min(network.width + 1, len(x))
     targets = allocate(len(y))
     targets[:] = y[:, None]
-    scratch = tuple(
-        allocate(length) for length in (units * len(x), size * (size + 1) // 2, units, size, size)
-    )
+    lengths = units * len(x), size * (size + 1) // 2, _POINTS * units, size, _POINTS * size
+    scratch = tuple(map(allocate, lengths))
     for start in range(0, len(draws.weights), _DRAWS_AT_ONCE):
         weights, values = (each[start : start + _DRAWS_AT_ONCE] for each in draws[:2])
-        in_lanes = _in_lanes(np.column_stack([values, weights]))
+        in_lanes = _in_lanes(
+            np.column_stack([np.sqrt(values[:, :2] / [network.width, 1]), values[:, 2], weights])
+        )
         found = allocate(len(in_lanes), 3, len(x_test))
         _predict(in_lanes, network.width, network.activation == "erf", x, targets, x_test, scratch, found)
         mean, variance, f = found.transpose(1, 0, 3, 2).reshape(3, -1, len(x_test))[:, : len(weights)]
@@ -60,7 +74,7 @@ def _in_lanes(rows: np.ndarray) -> np.ndarray:
 def _erf(z: Lanes) -> Lanes:
     """This is good to 1e-12, where the sampler's quicker one is good to 3e-7."""
     size = absolute(z)
-    tail = 1.0 / polynomial(_ERF, where(_ERF_END < size, _ERF_END, size) * (2 / _ERF_END) - 1.0)  # noqa: SIM300
+    tail = 1.0 / polynomial(_ERF, where(_ERF_END < size, _ERF_END, size))  # noqa: SIM300
     for _ in range(4):
         tail *= tail
     return where(z < 0.0, tail - 1.0, 1.0 - tail)
@@ -69,18 +83,20 @@ def _erf(z: Lanes) -> Lanes:
 @inner
 def _features(draw: Pointer, width: int, is_erf: bool, row: np.ndarray, out: Pointer) -> Lanes:
     """Fills `out` with the row's features, scaled for an output layer of N(0, I), and returns f as drawn."""
-    weights = shift(draw, 3)
-    output_layer, scale = shift(weights, (len(row) + 1) * width), sqrt(draw[0] * (1 / width))
+    scale, bias_sd, weights = draw[0], draw[1], shift(draw, 3)
+    output_layer = shift(weights, (len(row) + 1) * width)
+    inputs, first = shift(weights, len(row) * width), row[0]
+    for k in range(1, len(row)):
+        for h in range(width):
+            out[h] = inputs[h] + weights[k * width + h] * row[k]
+        inputs = out
+    f = splat(0.0)
     for h in range(width):
-        z = weights[len(row) * width + h]
-        for k in range(len(row)):
-            z += weights[k * width + h] * row[k]
-        out[h] = _erf(z) if is_erf else where(z < 0.0, 0.0, z)
-    f = dot(out, output_layer, width) * width**-0.5 + output_layer[width]
-    for h in range(width):
-        out[h] *= scale
-    out[width] = sqrt(draw[1])
-    return f
+        z = inputs[h] + weights[h] * first
+        value = _erf(z) if is_erf else where(z < 0.0, 0.0, z)
+        f, out[h] = f + value * output_layer[h], value * scale
+    out[width] = bias_sd
+    return f * (1 / math.sqrt(width)) + output_layer[width]
 
 
 @inner
@@ -89,6 +105,23 @@ def _solve(root: Pointer, vector: Pointer, size: int) -> None:
     for i in range(size):
         row = shift(root, packed(i, 0))
         vector[i] = (vector[i] - dot(row, vector, i)) * row[i]
+
+
+@inner
+def _solve_four(root: Pointer, vectors: Pointer, size: int) -> None:
+    """Does the same for four vectors that lie side by side, so that no sum waits for the last."""
+    for i in range(size):
+        row, own = shift(root, packed(i, 0)), shift(vectors, 4 * i)
+        a, b, c, d = own[0], own[1], own[2], own[3]
+        for j in range(i):
+            known, entry = shift(vectors, 4 * j), row[j]
+            a, b, c, d = (
+                a - entry * known[0],
+                b - entry * known[1],
+                c - entry * known[2],
+                d - entry * known[3],
+            )
+        own[0], own[1], own[2], own[3] = a * row[i], b * row[i], c * row[i], d * row[i]
 
 
 @cached
@@ -102,7 +135,7 @@ def _predict(
     scratch: tuple[np.ndarray, ...],
     found: np.ndarray,
 ) -> None:
-    """A draw is its three hyperparameters and then its weights. The smaller Gram matrix is factorised."""
+    """A draw is the scales of its units, bias and noise, then its weights. The smaller Gram is factorised."""
     design, root, features = pointer(scratch[0]), pointer(scratch[1]), pointer(scratch[2])
     whitened, projected = pointer(scratch[3]), pointer(scratch[4])
     rows, units, points = len(x), width + 1, len(x_test)
@@ -126,13 +159,23 @@ def _predict(
             copy(pointer(y), whitened, size)
         _solve(root, whitened, size)
 
-        for i in range(points):
-            out[2 * points + i] = _features(draw, width, is_erf, x_test[i], features)
-            if by_unit:
-                copy(features, projected, size)
-            else:
-                row_dots(design, size, features, length, projected)
-            _solve(root, projected, size)
-            explained = dot(projected, projected, size)
-            variance = noise * explained if by_unit else dot(features, features, units) - explained
-            out[i], out[points + i] = dot(projected, whitened, size), where(variance < 0.0, 0.0, variance)
+        for start in range(0, points, _POINTS):
+            for k in range(_POINTS):  # the last point fills any spare places
+                i, own = min(start + k, points - 1), shift(features, k * units)
+                out[2 * points + i] = _features(draw, width, is_erf, x_test[i], own)
+            for j in range(size):
+                if by_unit:
+                    for k in range(_POINTS):
+                        projected[_POINTS * j + k] = features[k * units + j]
+                else:
+                    row_dots(
+                        features, _POINTS, shift(design, j * units), units, shift(projected, _POINTS * j)
+                    )
+            _solve_four(root, projected, size)
+            for k in range(min(_POINTS, points - start)):
+                mean, explained, own = splat(0.0), splat(0.0), shift(features, k * units)
+                for j in range(size):
+                    value = projected[_POINTS * j + k]
+                    mean, explained = mean + value * whitened[j], explained + value * value
+                variance = noise * explained if by_unit else dot(own, own, units) - explained
+                out[start + k], out[points + start + k] = mean, where(variance < 0.0, 0.0, variance)

@@ -23,36 +23,46 @@ def diagnose(values: np.ndarray) -> Diagnostics:
 
 def _diagnose(by_probe: np.ndarray) -> Diagnostics:
     half = by_probe.shape[-1] // 2
-    split = np.concatenate([by_probe[..., :half], by_probe[..., -half:]], axis=1).astype(np.float64)
-    bulk = _normal_scores(split)
-    tails = _normal_scores(np.abs(split - np.median(by_probe, axis=(1, 2), keepdims=True)))
+    split = np.concatenate([by_probe[..., :half], by_probe[..., -half:]], axis=1).astype(np.float64, "C")
+    flat = split.reshape(len(split), -1)
+    count = flat.shape[1]
+    starts = count * np.arange(len(flat))[:, None]
+    order = np.argsort(flat) + starts
+    ordered = flat.take(order)
+    # Distances from the median fall and then rise, so a stable sort has only two runs to merge.
+    distances = np.abs(ordered - ordered[:, [(count - 1) // 2, count // 2]].mean(axis=1, keepdims=True))
+    merged = np.argsort(distances, kind="stable") + starts
+    bulk = _normal_scores(order, ordered).reshape(split.shape)
+    tails = _normal_scores(order.take(merged), distances.take(merged)).reshape(split.shape)
     with np.errstate(divide="ignore", invalid="ignore"):
         rhat, ess = np.maximum(_rhat(bulk), _rhat(tails)), _ess(bulk)
-    stuck = (np.ptp(split, axis=2) == 0).all(axis=1)
+    stuck = (split == split[..., :1]).all(axis=(1, 2))
     return Diagnostics(
         np.where(stuck, np.inf, rhat), np.where(stuck, 0, ess), split.mean((1, 2)), split.std((1, 2))
     )
 
 
-def _normal_scores(values: np.ndarray) -> np.ndarray:
-    flat = values.reshape(len(values), -1)
-    count = flat.shape[1]
+def _normal_scores(places: np.ndarray, ordered: np.ndarray) -> np.ndarray:
+    """Takes each probe's sorted values, and returns their ranks' normal quantiles at the places given."""
+    count, scores = ordered.shape[1], np.empty(ordered.size)
     # Tied values share their mean rank, so ranks come in halves.
     by_doubled_rank = ndtri((np.arange(2 * count - 1) / 2 + 5 / 8) / (count + 1 / 4))
-    scores = np.empty(flat.shape)
-    for row, out in zip(flat, scores, strict=True):
-        order = np.argsort(row)
-        ordered = row[order]
-        edges = np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1], [True]]))
-        out[order] = np.repeat(by_doubled_rank[edges[:-1] + edges[1:] - 1], edges[1:] - edges[:-1])
-    return scores.reshape(values.shape)
+    scores[places] = by_doubled_rank[::2]
+    tied = np.zeros((len(ordered), count + 1), bool)
+    tied[:, 1:-1] = ordered[:, 1:] == ordered[:, :-1]
+    probe, rank = np.nonzero(tied[:, :-1] | tied[:, 1:])
+    opens, closes = ~tied[probe, rank], ~tied[probe, rank + 1]
+    scores[places[probe, rank]] = by_doubled_rank[(rank[opens] + rank[closes])[np.cumsum(opens) - 1]]
+    return scores
 
 
 def _variances(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The variance within chains, and the estimate that adds the variance between them."""
     draws = values.shape[-1]
-    within = values.var(axis=2, ddof=1).mean(axis=1)
-    return within, within * (draws - 1) / draws + values.mean(axis=2).var(axis=1, ddof=1)
+    means = values.mean(axis=2)
+    centred = values - means[..., None]
+    within = np.einsum("pcd,pcd->p", centred, centred) / (values.shape[1] * (draws - 1))
+    return within, within * (draws - 1) / draws + means.var(axis=1, ddof=1)
 
 
 def _rhat(values: np.ndarray) -> np.ndarray:

@@ -11,14 +11,14 @@ def sampling_seconds(cell: Cell, fits: int, on_gpu: bool) -> float:
     return cell.method.block_seconds(cell.settings, cell.workload, fits, on_gpu)
 
 
-def scoring_seconds_per_fit(cell: Cell) -> float:
+def predicting_seconds_per_fit(cell: Cell) -> float:
     work = cell.workload._replace(rows=cell.source.train_rows + cell.source.test_points)
     return cell.settings.chains * cell.keep * (3e-5 + 2e-8 * work.unit_evaluations)
 
 
-def control_seconds_per_fit(cell: Cell) -> float:
+def scoring_seconds_per_fit(cell: Cell) -> float:
     """Tuning the NNGP is slow only for a plugin, whose kernel may need direct integration at each step."""
-    return 15 * cell.network.depth if cell.network.plugin else 0
+    return predicting_seconds_per_fit(cell) + (15 * cell.network.depth if cell.network.plugin else 0)
 
 
 def disk_bytes_per_fit(cell: Cell) -> int:

@@ -1,23 +1,16 @@
-"""Packs: blocks of one shape that a single job samples together, to fill a GPU.
-
-Only blocks that have no receipt are packed, so a pack depends on what the store held when the run began. A
-job plans the sweep again and would find other packs, so it reads its own from a file.
-"""
+"""Packs: blocks of one shape that a single job samples together, to fill a GPU."""
 
 import math
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 
-from widthwise.cells.cell import Block, Cell
-from widthwise.cells.span import Span
-from widthwise.hashing import digest
+from widthwise.cells.cell import Block
 from widthwise.samplers.sampler import Usage
-from widthwise.store.files import read_json, write_json
 from widthwise.store.layout import Store
 from widthwise.sweep import costs
 from widthwise.sweep.blocks import CPU_BLOCK_SECONDS, expects_gpu
+from widthwise.sweep.bundles import Bundle
 from widthwise.sweep.schema import Config
 
 _MOST_CHAINS = 50_000
@@ -26,23 +19,13 @@ _FITS_PER_THREAD, _MOST_THREADS = 1000, 4
 
 
 @dataclass(frozen=True)
-class Pack:
-    blocks: tuple[tuple[Cell, Span], ...]
-
-    @property
-    def cell(self) -> Cell:
-        """One of its cells, which all have this one's network, sampler and sizes."""
-        return self.blocks[0][0]
+class Pack(Bundle):
+    """Its cells all have one network, sampler and size of dataset."""
 
     @cached_property
     def name(self) -> str:
         """The name of its rule."""
-        members = digest([[cell.name, str(span)] for cell, span in self.blocks])[:10]
-        return f"sample_{self.cell.network.activation}_w{self.cell.network.width}_{members}"
-
-    @property
-    def fits(self) -> int:
-        return sum(len(span.datasets) for _, span in self.blocks)
+        return f"sample_{self.cell.network.activation}_w{self.cell.network.width}_{self.digest}"
 
     @property
     def threads(self) -> int:
@@ -52,15 +35,6 @@ class Pack:
     def usage(self, on_gpu: bool) -> Usage:
         cell, sizes = self.cell, [len(span.datasets) for _, span in self.blocks]
         return cell.method.pack_usage(cell.settings, cell.workload, sizes, self.threads, on_gpu)
-
-    def write(self, path: Path) -> Path:
-        if not path.exists():
-            write_json(path, [[cell.to_json(), str(span)] for cell, span in self.blocks])
-        return path
-
-    @classmethod
-    def read(cls, path: Path) -> "Pack":
-        return cls(tuple((Cell.from_json(cell), Span.parse(span)) for cell, span in read_json(path)[0]))
 
 
 def plan_packs(config: Config, store: Store, blocks: list[Block]) -> list[Pack]:

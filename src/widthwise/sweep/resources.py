@@ -3,13 +3,13 @@
 import math
 from collections.abc import Iterable
 
-from widthwise.cells.cell import Block, Cell
+from widthwise.cells.cell import Block
 from widthwise.cells.sources import AnySource, TableSource
-from widthwise.cells.span import Span
 from widthwise.samplers.sampler import Usage
 from widthwise.store.layout import Store
 from widthwise.studies.outputs import Summary
 from widthwise.sweep import costs
+from widthwise.sweep.bundles import Members
 from widthwise.sweep.packs import Pack
 from widthwise.sweep.schema import Config
 from widthwise.sweep.speed import slowdown
@@ -41,14 +41,16 @@ def placement(config: Config, on_gpu: bool = False) -> Request:
     }
 
 
-def sampling_request(config: Config, store: Store, cell: Cell, span: Span, attempt: int) -> Request:
-    """A finished block is only checked again, which takes no GPU and little time."""
-    finished = store.block(cell.name, span).posterior.exists()
-    on_gpu = config.device == "gpu" and cell.method.can_use_gpu and not finished
-    fits = len(span.datasets)
+def sampling_request(config: Config, store: Store, blocks: Members, attempt: int) -> Request:
+    """Is for blocks that are sampled in turn. A finished one is only checked, which takes little time."""
+    left = [(cell, span) for cell, span in blocks if not store.block(cell.name, span).posterior.exists()]
+    on_gpu = config.device == "gpu" and any(cell.method.can_use_gpu for cell, _ in left)
+    seconds = sum(costs.sampling_seconds(cell, len(span.datasets), on_gpu) for cell, span in left)
     # A resumed job holds two copies.
-    data = 2 * fits * costs.memory_bytes_per_fit(cell) + costs.working_bytes(cell)
-    seconds = 0 if finished else costs.sampling_seconds(cell, fits, on_gpu)
+    data = max(
+        2 * len(span.datasets) * costs.memory_bytes_per_fit(cell) + costs.working_bytes(cell)
+        for cell, span in blocks
+    )
     return _sampling_request(config, store, Usage(seconds, data), on_gpu, attempt)
 
 
@@ -72,20 +74,20 @@ def _sampling_request(config: Config, store: Store, usage: Usage, on_gpu: bool, 
     }
 
 
-def _scoring_seconds(cell: Cell, fits: int) -> float:
-    return fits * (costs.scoring_seconds_per_fit(cell) + costs.control_seconds_per_fit(cell))
-
-
-def scoring_request(config: Config, cell: Cell, span: Span, attempt: int) -> Request:
-    seconds = _scoring_seconds(cell, len(span.datasets))
-    return _small_request(
-        config, seconds, 4 * costs.disk_bytes_per_fit(cell) + 80 * cell.source.train_rows**2, attempt
-    )
+def scoring_request(config: Config, blocks: Members, attempt: int) -> Request:
+    seconds = sum(len(span.datasets) * costs.scoring_seconds_per_fit(cell) for cell, span in blocks)
+    data = max(4 * costs.disk_bytes_per_fit(cell) + 80 * cell.source.train_rows**2 for cell, _ in blocks)
+    if len(blocks) > 1:  # each rescaled NNGP keeps a matrix of its training rows by its test rows
+        rescalings = {(cell.prior, number) for cell, span in blocks for number in span.datasets}
+        data += 8 * len(rescalings) * blocks[0][0].source.train_rows * blocks[0][0].source.test_points
+    return _small_request(config, seconds, data, attempt)
 
 
 def _summary_seconds(summary: Summary) -> float:
     if summary.block:
-        return 1 + 2 * len(summary.settings["datasets"]) * costs.scoring_seconds_per_fit(summary.block.cell)
+        return 1 + 2 * len(summary.settings["datasets"]) * costs.predicting_seconds_per_fit(
+            summary.block.cell
+        )
     return 1 + summary.settings.get("draws", 1) * (summary.settings["width"] or 1) * 4e-6
 
 
@@ -119,7 +121,7 @@ def splitting_is_small(sources: Iterable[AnySource]) -> bool:
 
 
 def scoring_is_small(blocks: list[Block]) -> bool:
-    seconds = sum(1 + _scoring_seconds(block.cell, len(block.datasets)) for block in blocks)
+    seconds = sum(1 + len(block.datasets) * costs.scoring_seconds_per_fit(block.cell) for block in blocks)
     return seconds < _LOCAL_SECONDS
 
 

@@ -30,6 +30,14 @@ def dot(a: Pointer, b: Pointer, size: int) -> Lanes:
 
 
 @inline
+def two_dots(first: Pointer, second: Pointer, vector: Pointer, size: int) -> tuple[Lanes, Lanes]:
+    a = b = splat(0.0)
+    for i in range(size):
+        a, b = a + first[i] * vector[i], b + second[i] * vector[i]
+    return a, b
+
+
+@inline
 def add_multiple(target: Pointer, factor: Lanes, source: Pointer, size: int) -> None:
     for i in range(size):
         target[i] += factor * source[i]
@@ -39,17 +47,20 @@ def add_multiple(target: Pointer, factor: Lanes, source: Pointer, size: int) -> 
 def row_dots(rows: Pointer, count: int, vector: Pointer, size: int, out: Pointer) -> None:
     """Takes four rows at a time, since loading the vector is half the work."""
     for block in range(count // 4):
-        first = shift(rows, 4 * block * size)
+        p = shift(rows, 4 * block * size)
+        q, r, s = shift(p, size), shift(p, 2 * size), shift(p, 3 * size)
         a = b = c = d = splat(0.0)
         for i in range(size):
             value = vector[i]
-            a += first[i] * value
-            b += first[size + i] * value
-            c += first[2 * size + i] * value
-            d += first[3 * size + i] * value
+            a, b, c, d = a + p[i] * value, b + q[i] * value, c + r[i] * value, d + s[i] * value
         out[4 * block], out[4 * block + 1], out[4 * block + 2], out[4 * block + 3] = a, b, c, d
-    for row in range(count - count % 4, count):
-        out[row] = dot(shift(rows, row * size), vector, size)
+    if count % 4 >= 2:
+        row = count - count % 4
+        out[row], out[row + 1] = two_dots(
+            shift(rows, row * size), shift(rows, (row + 1) * size), vector, size
+        )
+    if count % 2:
+        out[count - 1] = dot(shift(rows, (count - 1) * size), vector, size)
 
 
 @inner
@@ -68,37 +79,57 @@ def matrix_times(matrix: np.ndarray, vector: Pointer, out: Pointer) -> None:
         out[i0], out[i1], out[i2], out[i3] = a, b, c, d
 
 
+@inline
+def _four_rows(matrix: Pointer, i: int) -> tuple[Pointer, Pointer, Pointer, Pointer]:
+    """A packed matrix is read four rows at a time, after the few short rows that are left over."""
+    first = shift(matrix, i * (i + 1) // 2)
+    return first, shift(first, i + 1), shift(first, 2 * i + 3), shift(first, 3 * i + 6)
+
+
 @inner
 def quadratic(matrix: Pointer, vector: Pointer, size: int) -> Lanes:
-    """Returns v' M v, taking two rows at a time."""
-    total, row = splat(0.0), matrix
-    for pair in range(size // 2):
-        i = 2 * pair
-        below = shift(row, i + 1)
-        first, second = 0.5 * row[i] * vector[i], 0.5 * below[i + 1] * vector[i + 1] + below[i] * vector[i]
+    """Returns v' M v."""
+    diagonal, below, row = splat(0.0), splat(0.0), matrix
+    for i in range(size % 4):
+        diagonal += row[i] * vector[i] * vector[i]
         for j in range(i):
-            first += row[j] * vector[j]
-            second += below[j] * vector[j]
-        total += first * vector[i] + second * vector[i + 1]
-        row = shift(below, i + 2)
-    if size % 2:
-        i = size - 1
-        total += (dot(row, vector, i) + 0.5 * row[i] * vector[i]) * vector[i]
-    return 2.0 * total
+            below += row[j] * vector[j] * vector[i]
+        row = shift(row, i + 1)
+    for block in range(size // 4):
+        i = size % 4 + 4 * block
+        p, q, r, s = _four_rows(matrix, i)
+        t, u, v, w = vector[i], vector[i + 1], vector[i + 2], vector[i + 3]
+        diagonal += p[i] * t * t + q[i + 1] * u * u + r[i + 2] * v * v + s[i + 3] * w * w
+        a, b, c, d = splat(0.0), q[i] * t, r[i] * t + r[i + 1] * u, s[i] * t + s[i + 1] * u + s[i + 2] * v
+        for j in range(i):
+            value = vector[j]
+            a, b, c, d = a + p[j] * value, b + q[j] * value, c + r[j] * value, d + s[j] * value
+        below += a * t + b * u + c * v + d * w
+    return diagonal + 2.0 * below
 
 
 @inner
 def multiply(matrix: Pointer, vector: Pointer, size: int, out: Pointer) -> None:
     row = matrix
-    for i in range(size):
-        own = vector[i]
-        total = row[i] * own
+    for i in range(size % 4):
+        total = row[i] * vector[i]
         for j in range(i):
-            entry = row[j]
-            total += entry * vector[j]
-            out[j] += entry * own
-        out[i] = total
-        row = shift(row, i + 1)
+            total += row[j] * vector[j]
+            out[j] += row[j] * vector[i]
+        out[i], row = total, shift(row, i + 1)
+    for block in range(size // 4):
+        i = size % 4 + 4 * block
+        p, q, r, s = _four_rows(matrix, i)
+        t, u, v, w = vector[i], vector[i + 1], vector[i + 2], vector[i + 3]
+        a = p[i] * t + q[i] * u + r[i] * v + s[i] * w
+        b = q[i] * t + q[i + 1] * u + r[i + 1] * v + s[i + 1] * w
+        c = r[i] * t + r[i + 1] * u + r[i + 2] * v + s[i + 2] * w
+        d = s[i] * t + s[i + 1] * u + s[i + 2] * v + s[i + 3] * w
+        for j in range(i):
+            value = vector[j]
+            a, b, c, d = a + p[j] * value, b + q[j] * value, c + r[j] * value, d + s[j] * value
+            out[j] = out[j] + p[j] * t + q[j] * u + r[j] * v + s[j] * w
+        out[i], out[i + 1], out[i + 2], out[i + 3] = a, b, c, d
 
 
 @inner
@@ -108,6 +139,37 @@ def add_outer(matrix: Pointer, factor: Lanes, vector: Pointer, size: int) -> Non
     for i in range(size):
         add_multiple(row, factor * vector[i], vector, i + 1)
         row = shift(row, i + 1)
+
+
+@inner
+def add_two_outers(matrix: Pointer, f: Lanes, u: Pointer, g: Lanes, v: Pointer, size: int) -> None:
+    """M += f u u' + g v v', in one pass, since storing the matrix takes longer than the arithmetic."""
+    if size % 2:
+        matrix[0] = matrix[0] + f * u[0] * u[0] + g * v[0] * v[0]
+    for pair in range(size // 2):
+        i = size % 2 + 2 * pair
+        row, below, _, _ = _four_rows(matrix, i)
+        a, b, c, d = f * u[i], g * v[i], f * u[i + 1], g * v[i + 1]
+        for j in range(i + 1):
+            row[j], below[j] = row[j] + a * u[j] + b * v[j], below[j] + c * u[j] + d * v[j]
+        below[i + 1] = below[i + 1] + c * u[i + 1] + d * v[i + 1]
+
+
+@inner
+def sum_of_outers(vectors: Pointer, count: int, size: int, out: Pointer) -> None:
+    """Computes the sum of v v' over `count` vectors that lie one after another."""
+    for k in range(packed(size, 0)):
+        out[k] = splat(0.0)
+    for block in range(count // 4):
+        p, row = shift(vectors, 4 * block * size), out
+        q, r, s = shift(p, size), shift(p, 2 * size), shift(p, 3 * size)
+        for i in range(size):
+            a, b, c, d = p[i], q[i], r[i], s[i]
+            for j in range(i + 1):
+                row[j] = row[j] + a * p[j] + b * q[j] + c * r[j] + d * s[j]
+            row = shift(row, i + 1)
+    for k in range(count - count % 4, count):
+        add_outer(out, splat(1.0), shift(vectors, k * size), size)
 
 
 @inline

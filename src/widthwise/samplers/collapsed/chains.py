@@ -12,6 +12,7 @@ from widthwise.samplers.collapsed.pair_move import scratch_length
 from widthwise.samplers.interface import Problem
 
 _WARMUP_SHARE = 0.2  # this share of all sweeps is dropped, however long the run grows
+_WORK_PER_CALL = 30_000  # in values of features; it is a few milliseconds
 _START_SPREAD = 1.5  # chains start from a prior that is this many times wider
 
 
@@ -41,7 +42,9 @@ class Chains:
             for x in (problem.x, problem.probes)
         )
         grid = scaled(low_pass.grid) if low_pass else np.empty((0, 2))
-        size = width + 1 if rows > width else rows
+        # With one row to spare the two matrices are of a size, and function space needs no overlaps.
+        weight_space = rows > width + 1 or schedule.bag > 0
+        size = width + 1 if weight_space else rows
         code, table = compiled_form(network.phi, network.activation)
         self._model = Scaled(
             design=design,
@@ -53,7 +56,7 @@ class Chains:
             width=width,
             unit_scale=weight_sd / math.sqrt(width),
             bias_scale=bias_sd,
-            weight_space=rows > width,
+            weight_space=weight_space,
             rows=rows,
             size=size,
         )
@@ -72,18 +75,19 @@ class Chains:
             (width + 1) * rows,
             triangle,
             triangle,
-            *[longest] * 5,
+            *[longest] * 6,
             network.inputs + 1,
             max(3 * network.size, scratch_length(schedule.bag, rows, network.inputs)),
         ]
         self._scratch = tuple(allocate(length) for length in lengths)  # as `run_sweeps` unpacks them
         self._scratch[0][:] = problem.y[:, None]
-        self._record = Record(
-            allocate(network.size), allocate(len(problem.probes)), allocate(levels, 3), allocate(1)
-        )
+        # A call from Python costs as much as a narrow network's sweep, so each makes several.
+        self._sweeps_per_call = max(_WORK_PER_CALL // (levels * width * rows * (1 + schedule.leapfrogs)), 1)
+        shapes = [(network.size,), (len(problem.probes),), (levels, 3), (1,)]
+        self._record = Record(*(allocate(self._sweeps_per_call, *shape) for shape in shapes))
         self._history = {
             name: np.empty(
-                (capacity, *getattr(self._record, name).shape), np.float32 if name == "weights" else float
+                (capacity, *getattr(self._record, name).shape[1:]), np.float32 if name == "weights" else float
             )
             for name in fields
         }
@@ -95,16 +99,17 @@ class Chains:
         return self._count == self._target
 
     def step(self) -> None:
-        """Makes one sweep of warm-up, or the sweeps up to the next record."""
-        recording = self.sweeps >= self.schedule.warmup
-        count = self._thin if recording else 1
+        """Makes a few sweeps of warm-up, or a few records. How they are grouped changes no draw."""
+        if self.sweeps < self.schedule.warmup:
+            records, thin, count = 0, 0, min(self._sweeps_per_call, self.schedule.warmup - self.sweeps)
+        else:
+            records = min(max(self._sweeps_per_call // self._thin, 1), self._target - self._count)
+            thin, count = self._thin, records * self._thin
         arguments = self._model, self._probes, self.schedule, self._state, self._record, self._scratch
-        run_sweeps(*arguments, self.sweeps, count, recording)
-        self.sweeps += count
-        if recording:
-            for name, history in self._history.items():
-                history[self._count] = getattr(self._record, name)
-            self._count += 1
+        run_sweeps(*arguments, self.sweeps, count, thin)
+        for name, history in self._history.items():
+            history[self._count : self._count + records] = getattr(self._record, name)[:records]
+        self.sweeps, self._count = self.sweeps + count, self._count + records
 
     def extend(self, factor: float, max_sweeps: int) -> bool:
         """Starts a round that makes the history `factor` times as long. False if the cap leaves no room."""

@@ -18,6 +18,7 @@ from widthwise.samplers.activation_table import (
 from widthwise.samplers.collapsed.lanes import (
     Lanes,
     Pointer,
+    bit_pattern,
     floor,
     gather,
     splat,
@@ -28,10 +29,11 @@ from widthwise.samplers.collapsed.lanes import (
 )
 from widthwise.samplers.compiling import inline, inner
 
-# Highest power first. Taylor series: of exp(x), and of atanh(s) / s and sin(x) / x in the square.
+# Highest power first. Taylor series: of exp(x), and of atanh(s) / s, sin(x) / x and cos(x) in the square.
 _EXP = tuple(1 / math.factorial(k) for k in reversed(range(9)))
 _ATANH = tuple(1 / (2 * k + 1) for k in reversed(range(8)))
 _SINE = tuple((-1) ** k / math.factorial(2 * k + 1) for k in reversed(range(9)))
+_COSINE = tuple((-1) ** k / math.factorial(2 * k) for k in reversed(range(10)))
 # Abramowitz and Stegun 7.1.28: erf(x) = 1 - p(x)^-16, to 3e-7.
 _ERF = (0.0000430638, 0.0002765672, 0.0001520143, 0.0092705272, 0.0422820123, 0.0705230784, 1.0)
 _ERF_SLOPE = tuple(16 * (6 - k) * _ERF[k] for k in range(6))
@@ -39,10 +41,13 @@ _ERF_SLOPE = tuple(16 * (6 - k) * _ERF[k] for k in range(6))
 
 @inline
 def polynomial(coefficients: tuple[float, ...], x: Lanes) -> Lanes:
-    total = splat(coefficients[0])
-    for k in range(1, len(coefficients)):
-        total = total * x + coefficients[k]
-    return total
+    """Sums the even and the odd powers apart, which halves the chain of steps that wait for each other."""
+    square, ahead, behind = x * x, splat(coefficients[0]), splat(coefficients[1])
+    for k in range(1, len(coefficients) // 2):
+        ahead, behind = ahead * square + coefficients[2 * k], behind * square + coefficients[2 * k + 1]
+    if len(coefficients) % 2:
+        return behind * x + (ahead * square + coefficients[len(coefficients) - 1])
+    return ahead * x + behind
 
 
 @inline
@@ -60,6 +65,21 @@ def log(x: Lanes) -> Lanes:
 
 
 @inline
+def log_or_less(x: Lanes) -> Lanes:
+    """This is the chord of the logarithm between powers of two, so it is short by 0.06 at most."""
+    return bit_pattern(x) * (math.log(2) / 2**52) - 1023 * math.log(2)
+
+
+@inline
+def small_exp(x: Lanes) -> Lanes:
+    """Is for x <= 0, which it raises to -200 since subnormal numbers are slow. It errs by 1e-13 at most."""
+    value = polynomial(_EXP, where(x < -200.0, -200.0, x) * (1 / 256))
+    for _ in range(8):
+        value *= value
+    return value
+
+
+@inline
 def rough_exp(x: Lanes) -> Lanes:
     """This is within 1% for |x| up to 10, and is exactly 1 / rough_exp(-x), as a symmetric proposal needs."""
     value = (64.0 + x) / (64.0 - x)
@@ -68,11 +88,15 @@ def rough_exp(x: Lanes) -> Lanes:
     return value
 
 
-@inline
-def normal(generator: Pointer) -> Lanes:
-    """Draws standard normal numbers by Box and Muller's method."""
-    angle = math.pi * (uniform(generator) - 0.5)
-    return sqrt(absolute(2.0 * log(uniform(generator)))) * angle * polynomial(_SINE, angle * angle)
+@inner
+def fill_normal(generator: Pointer, out: Pointer, count: int) -> None:
+    """Draws standard normal numbers, in pairs, by Box and Muller's method."""
+    for pair in range((count + 1) // 2):
+        half_angle = math.pi * (uniform(generator) - 0.5)
+        radius, square = sqrt(absolute(2.0 * log(uniform(generator)))), half_angle * half_angle
+        sine, cosine = half_angle * polynomial(_SINE, square), polynomial(_COSINE, square)
+        out[min(2 * pair + 1, count - 1)] = radius * (2.0 * sine * cosine)
+        out[2 * pair] = radius * (1.0 - 2.0 * sine * sine)
 
 
 @inline

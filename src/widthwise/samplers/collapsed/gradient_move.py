@@ -5,7 +5,7 @@ import math
 from widthwise.samplers.activation_table import RELU
 from widthwise.samplers.collapsed import marginal
 from widthwise.samplers.collapsed.algebra import add_multiple, copy, dot, matrix_times, row_dots
-from widthwise.samplers.collapsed.functions import log, normal, rough_exp, slope
+from widthwise.samplers.collapsed.functions import fill_normal, log, rough_exp, slope
 from widthwise.samplers.collapsed.lanes import Lanes, Pointer, pointer, shift, splat, uniform, where
 from widthwise.samplers.collapsed.marginal import Scaled, Work
 from widthwise.samplers.compiling import inner
@@ -53,8 +53,7 @@ def hamiltonian_move(
     weights, momentum, gradient = spare, shift(spare, count), shift(spare, 2 * count)
     copy(units, weights, hidden)
     marginal.draw_output_layer(model, work, noise, shift(weights, hidden))
-    for k in range(count):
-        momentum[k] = normal(work.generator)
+    fill_normal(work.generator, momentum, count)
     step = step * rough_exp(math.log(0.5) * uniform(work.generator))  # a fixed one can suit no region
 
     potential = _potential(model, work, weights, noise, gradient)

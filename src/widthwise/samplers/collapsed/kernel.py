@@ -23,6 +23,7 @@ class Schedule(NamedTuple):
     leapfrogs: int  # of the Hamiltonian move before each pass; 0 for none
     bag: int  # units tried by the pair move before each pass of the first level; 0 for none
     warmup: int  # sweeps
+    for_evidence: bool = False  # whether a record needs all of its likelihoods
 
 
 class State(NamedTuple):
@@ -32,7 +33,7 @@ class State(NamedTuple):
 
 
 class Record(NamedTuple):
-    """Each call of `run_sweeps` overwrites these."""
+    """Each array has a first axis of records, which each call of `run_sweeps` fills from its start."""
 
     weights: np.ndarray  # (parameters, lanes): the hidden units, then the output layer
     probes: np.ndarray  # (probes, lanes)
@@ -56,11 +57,11 @@ def _swap_levels(work: Work, state: State, likelihoods: Pointer, first: int) -> 
 
 @inner
 def _record(
-    model: Scaled, work: Work, units: Pointer, noise: float, probes: np.ndarray, record: Record
+    model: Scaled, work: Work, units: Pointer, noise: float, probes: np.ndarray, record: Record, number: int
 ) -> None:
-    size, values = model.unit_size, pointer(record.probes)
-    output = shift(pointer(record.weights), model.width * size)
-    copy(units, pointer(record.weights), model.width * size)
+    size, values = model.unit_size, pointer(record.probes[number])
+    output = shift(pointer(record.weights[number]), model.width * size)
+    copy(units, pointer(record.weights[number]), model.width * size)
     marginal.draw_output_layer(model, work, noise, output)
     for i in range(len(probes)):
         values[i] = output[model.width] * model.bias_scale
@@ -79,10 +80,11 @@ def run_sweeps(
     scratch: tuple[np.ndarray, ...],
     first: int,
     count: int,
-    recording: bool,
+    thin: int,
 ) -> None:
-    """Makes `count` sweeps, and records the last if `recording`. Only `state` carries over between calls."""
-    y, features, gram, inverse, right_side, solved, overlaps, product, candidate, proposal, spare = scratch
+    """Makes `count` sweeps, and records every `thin`th, or none if that is 0. Only `state` carries over."""
+    y, features, gram, inverse, right_side, solved = scratch[:6]
+    overlaps, product, removed, candidate, proposal, spare = scratch[6:]
     work = Work(
         pointer(y),
         pointer(features),
@@ -92,16 +94,20 @@ def run_sweeps(
         pointer(solved),
         pointer(overlaps),
         pointer(product),
+        pointer(removed),
         pointer(candidate),
         pointer(proposal),
         pointer(state.generator),
     )
-    noises, steps, likelihoods = schedule.noises, pointer(state.steps), pointer(record.likelihoods)
-    levels = len(noises)
+    noises, steps, levels = schedule.noises, pointer(state.steps), len(schedule.noises)
+    gram_is_ready = False
     for sweep in range(first, first + count):
+        number = (sweep - first) // thin if thin else 0
+        recording = thin > 0 and (sweep - first + 1) % thin == 0
+        likelihoods = pointer(record.likelihoods[number])
         for level in range(levels):
             units, noise = shift(pointer(state.units), level * model.width * model.unit_size), noises[level]
-            recorded = recording and level == 0 and sweep == first + count - 1
+            recorded = recording and level == 0
             if levels > 1 or sweep == first:  # otherwise the last pass left the features ready
                 marginal.compute_features(model, work, units)
             if schedule.bag and level == 0:
@@ -118,7 +124,9 @@ def run_sweeps(
                 if sweep < schedule.warmup:
                     steps[level] *= rough_exp((accepted - _ACCEPTANCE) * (2 / (4 + sweep) ** 0.6))
                 marginal.compute_features(model, work, units)
-            marginal.compute_gram(model, work)
+            if not gram_is_ready:
+                marginal.compute_gram(model, work)
+            gram_is_ready = recorded and levels == 1 and not (schedule.bag or schedule.leapfrogs)
             expected = marginal.log_likelihood(model, work, noise) if recorded else splat(0.0)
             expected += sweep_units(model, work, units, noise, schedule.moves)
 
@@ -126,11 +134,11 @@ def run_sweeps(
                 marginal.compute_gram(model, work)
                 partner = level + 1 if (level + sweep) % 2 == 0 else level - 1
                 for other in range(max(level - 1, 0), min(level + 2, levels)):
-                    if other in (level, partner) or sweep == first + count - 1:
+                    if other in (level, partner) or (recording and schedule.for_evidence):
                         likelihoods[2 * level + other + 1] = marginal.log_likelihood(
                             model, work, noises[other]
                         )
             if recorded:
-                pointer(record.drift)[0] = absolute(expected - likelihoods[1])
-                _record(model, work, units, noise, probes, record)
+                pointer(record.drift)[number] = absolute(expected - likelihoods[1])
+                _record(model, work, units, noise, probes, record, number)
         _swap_levels(work, state, likelihoods, sweep % 2)

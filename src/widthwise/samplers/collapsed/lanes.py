@@ -176,6 +176,14 @@ def split_float(_: Any, value: Any) -> Any:
 
 
 @intrinsic
+def bit_pattern(_: Any, value: Any) -> Any:
+    """Returns the whole number that a float's bits spell."""
+    return _lanes(value), lambda context, builder, signature, values: builder.sitofp(
+        builder.bitcast(values[0], _INTEGERS), _FLOATS
+    )
+
+
+@intrinsic
 def uniform(_: Any, generator: Any) -> Any:
     """Draws from (0, 1) by Blackman and Vigna's xoshiro256+, whose four words `generator` points to."""
 

@@ -3,6 +3,9 @@
 All is scaled so that priors are standard normal. With P the features, a row for each unit and one for the
 bias, y ~ N(0, C) where C = P'P + noise I. In function space `inverse` is C^-1; in weight space, used when
 there are more rows of data than units, it is (PP' + noise I)^-1. `solved` is `inverse` times `right_side`.
+
+Taking a unit out adds a multiple of v v' to `inverse`, where v is `removed`. That sum is not formed until the
+unit is put back, which saves a pass over the matrix. So functions in between take the multiple, as `pending`.
 """
 
 import math
@@ -10,9 +13,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from widthwise.samplers.activation_table import ERF, RELU
 from widthwise.samplers.collapsed import algebra
-from widthwise.samplers.collapsed.algebra import add_multiple, add_outer, dot, multiply, packed, row_dots
-from widthwise.samplers.collapsed.functions import activate, log, normal
+from widthwise.samplers.collapsed.algebra import add_multiple, dot, multiply, packed, row_dots, two_dots
+from widthwise.samplers.collapsed.functions import activate, fill_normal, log
 from widthwise.samplers.collapsed.lanes import Lanes, Pointer, pointer, shift, splat
 from widthwise.samplers.compiling import inline, inner
 
@@ -45,30 +49,38 @@ class Work(NamedTuple):
     solved: Pointer
     overlaps: Pointer
     product: Pointer
+    removed: Pointer
     candidate: Pointer  # a proposed unit's features
     proposal: Pointer  # and its weights
     generator: Pointer
 
 
-@inner
+@inline
 def unit_features(model: Scaled, design: np.ndarray, unit: Pointer, out: Pointer) -> None:
     filtered = len(model.grid) > 0
-    _unfiltered(model, model.grid if filtered else design, unit, pointer(model.on_grid) if filtered else out)
+    inputs, values = (model.grid, pointer(model.on_grid)) if filtered else (design, out)
+    _unfiltered(inputs, unit, model.activation, model.table, model.unit_scale, values)
     if filtered:
-        algebra.matrix_times(design, pointer(model.on_grid), out)
+        algebra.matrix_times(design, values, out)
 
 
-@inline
-def _unfiltered(model: Scaled, design: np.ndarray, unit: Pointer, out: Pointer) -> None:
+@inner
+def _unfiltered(
+    design: np.ndarray, unit: Pointer, code: int, table: np.ndarray, scale: float, out: Pointer
+) -> None:
     rows, columns = design.shape
-    if columns == 2:
+    if columns == 2 and code == RELU:  # the paper's two cases get loops with no choice inside them
+        weight, bias = unit[0] * scale, unit[1] * (design[0, 1] * scale)
+        for i in range(rows):
+            out[i] = activate(RELU, table, weight * design[i, 0] + bias)
+    elif columns == 2 and code == ERF:
         weight, bias = unit[0], unit[1] * design[0, 1]
         for i in range(rows):
-            out[i] = model.unit_scale * activate(model.activation, model.table, weight * design[i, 0] + bias)
-        return
-    algebra.matrix_times(design, unit, out)
-    for i in range(rows):
-        out[i] = model.unit_scale * activate(model.activation, model.table, out[i])
+            out[i] = scale * activate(ERF, table, weight * design[i, 0] + bias)
+    else:
+        algebra.matrix_times(design, unit, out)
+        for i in range(rows):
+            out[i] = scale * activate(code, table, out[i])
 
 
 @inner
@@ -92,10 +104,7 @@ def compute_gram(model: Scaled, work: Work) -> None:
             )
         return
     algebra.copy(work.y, work.right_side, rows)
-    for k in range(packed(rows, 0)):
-        work.gram[k] = splat(0.0)
-    for h in range(model.width + 1):
-        add_outer(work.gram, splat(1.0), shift(work.features, h * rows), rows)
+    algebra.sum_of_outers(work.features, model.width + 1, rows, work.gram)
 
 
 @inner
@@ -123,57 +132,62 @@ def gain(spread: Lanes, fit: Lanes) -> Lanes:
 
 
 @inline
-def remove_unit(model: Scaled, work: Work, h: int, noise: float) -> Lanes:
-    """Takes unit h out of `inverse` and `solved`, and returns its gain."""
-    size, column = model.size, work.product
+def remove_unit(model: Scaled, work: Work, h: int, noise: float) -> tuple[Lanes, Lanes, Lanes]:
+    """Takes unit h out. Returns `pending`, and the two numbers from which the unit's gain follows."""
+    size, column = model.size, work.removed
     if model.weight_space:
         for j in range(size):
             column[j] = work.inverse[packed(h, j)]
-        factor = -1.0 / column[h]
-        spread, along = factor * (-1 / noise), work.solved[h]
+        pending = -1.0 / column[h]
+        spread, along = pending * (-1 / noise), work.solved[h]
     else:
         own = shift(work.features, h * size)
         multiply(work.inverse, own, size, column)
-        factor = spread = 1.0 / (1.0 - dot(own, column, size))
-        along = dot(own, work.solved, size)
-    add_outer(work.inverse, factor, column, size)
-    add_multiple(work.solved, factor * along, column, size)
-    return gain(spread, along * spread)
+        explained, along = two_dots(column, work.solved, own, size)
+        pending = spread = 1.0 / (1.0 - explained)
+    add_multiple(work.solved, pending * along, column, size)
+    return pending, spread, along * spread
 
 
 @inline
-def _find_overlaps(model: Scaled, work: Work, h: int, own: Pointer) -> None:
+def _as_seen_by_inverse(model: Scaled, work: Work, h: int, own: Pointer) -> Pointer:
+    """In weight space, features enter by their overlaps with those of the units other than h."""
+    if not model.weight_space:
+        return own
     row_dots(work.features, model.size, own, model.rows, work.overlaps)
     work.overlaps[h] = splat(0.0)
+    return work.overlaps
 
 
 @inline
-def candidate_gain(model: Scaled, work: Work, h: int, noise: float) -> Lanes:
-    """Returns the gain of `candidate` in the place of the removed unit h."""
+def try_candidate(model: Scaled, work: Work, h: int, noise: float, pending: Lanes) -> tuple[Lanes, Lanes]:
+    """Returns the two numbers behind the gain of `candidate`, in the place of the removed unit h."""
     size, own = model.size, work.candidate
+    vector = _as_seen_by_inverse(model, work, h, own)
+    lean, fit = two_dots(work.removed, work.solved, vector, size)
+    form = algebra.quadratic(work.inverse, vector, size) + pending * lean * lean
     if not model.weight_space:
-        return gain(1.0 + algebra.quadratic(work.inverse, own, size), dot(own, work.solved, size))
-    _find_overlaps(model, work, h, own)
-    unexplained = dot(own, own, model.rows) - algebra.quadratic(work.inverse, work.overlaps, size)
-    fit = dot(own, work.y, model.rows) - dot(work.overlaps, work.solved, size)
-    return gain(1.0 + unexplained * (1 / noise), fit * (1 / noise))
+        return 1.0 + form, fit
+    square, with_y = two_dots(own, work.y, own, model.rows)
+    return 1.0 + (square - form) * (1 / noise), (with_y - fit) * (1 / noise)
 
 
 @inline
-def insert_unit(model: Scaled, work: Work, h: int, noise: float) -> None:
+def insert_unit(model: Scaled, work: Work, h: int, noise: float, pending: Lanes) -> None:
     """Undoes `remove_unit`, with the features that unit h now has."""
     size, column, own = model.size, work.product, shift(work.features, h * model.rows)
+    vector = _as_seen_by_inverse(model, work, h, own)
+    lean, along = two_dots(work.removed, work.solved, vector, size)
+    multiply(work.inverse, vector, size, column)
+    add_multiple(column, pending * lean, work.removed, size)
+    form = dot(vector, column, size)
     if model.weight_space:
-        _find_overlaps(model, work, h, own)
-        multiply(work.inverse, work.overlaps, size, column)
-        factor = 1.0 / (dot(own, own, model.rows) + noise - dot(work.overlaps, column, size))
-        along = dot(work.overlaps, work.solved, size) - dot(own, work.y, model.rows)
+        square, with_y = two_dots(own, work.y, own, model.rows)
+        factor, along = 1.0 / (square + noise - form), along - with_y
         column[h] = splat(-1.0)
     else:
-        multiply(work.inverse, own, size, column)
-        factor = -1.0 / (1.0 + dot(own, column, size))
-        along = dot(own, work.solved, size)
-    add_outer(work.inverse, factor, column, size)
+        factor = -1.0 / (1.0 + form)
+    algebra.add_two_outers(work.inverse, pending, work.removed, factor, column, size)
     add_multiple(work.solved, factor * along, column, size)
 
 
@@ -182,10 +196,11 @@ def draw_output_layer(model: Scaled, work: Work, noise: float, out: Pointer) -> 
     """Draws exactly, given the Gram matrix, by moving a prior draw by how far its noisy data miss y."""
     rows, units, miss = model.rows, model.width + 1, work.candidate
     compute_inverse(model, work, noise)
+    fill_normal(work.generator, miss, rows)
+    fill_normal(work.generator, out, units)
     for i in range(rows):
-        miss[i] = work.y[i] + math.sqrt(noise) * normal(work.generator)
+        miss[i] = work.y[i] + math.sqrt(noise) * miss[i]
     for h in range(units):
-        out[h] = normal(work.generator)
         add_multiple(miss, 0.0 - out[h], shift(work.features, h * rows), rows)
     if model.weight_space:
         row_dots(work.features, units, miss, rows, work.overlaps)

@@ -10,21 +10,29 @@ a bag of m units tries m^2 / 2 pairs for the price of m units' features.
 import math
 
 from widthwise.samplers.collapsed import marginal
-from widthwise.samplers.collapsed.algebra import add_multiple, copy, dot, multiply, row_dots
-from widthwise.samplers.collapsed.functions import log
-from widthwise.samplers.collapsed.lanes import Pointer, any_lane, shift, splat, uniform, where
+from widthwise.samplers.collapsed.algebra import (
+    add_multiple,
+    add_outer,
+    copy,
+    dot,
+    multiply,
+    row_dots,
+    two_dots,
+)
+from widthwise.samplers.collapsed.functions import log, log_or_less
+from widthwise.samplers.collapsed.lanes import Lanes, Pointer, any_lane, shift, splat, uniform, where
 from widthwise.samplers.collapsed.marginal import Scaled, Work
 from widthwise.samplers.collapsed.unit_moves import draw_widened, widened_prior_share
-from widthwise.samplers.compiling import inner
+from widthwise.samplers.compiling import inline, inner
 
-_HOPELESS = 20.0  # a pair this far behind in log density wins one time in 500 million
+_IN_CACHE = 16  # units whose features are paired with all the others before the next are read
 
 
 def scratch_length(bag: int, rows: int, inputs: int) -> int:
     return bag * (2 * rows + inputs + 6)
 
 
-@inner
+@inline
 def _unexplained(
     model: Scaled, work: Work, first: int, second: int, own: Pointer, noise: float, out: Pointer
 ) -> None:
@@ -42,6 +50,34 @@ def _unexplained(
 
 
 @inner
+def _draw_pair(
+    generator: Pointer, bag: int, rows: int, features: Pointer, solved: Pointer, spread: Pointer
+) -> tuple[Lanes, Lanes]:
+    """The pair whose log density plus Gumbel noise is highest is a draw in proportion to the densities."""
+    fit, log_weight = shift(spread, bag), shift(spread, 2 * bag)
+    alone, overlap = shift(spread, 3 * bag), shift(spread, 4 * bag)
+    for a in range(bag):
+        alone[a] = log_weight[a] + marginal.gain(spread[a], fit[a])
+    best, best_a, best_b = splat(-math.inf), splat(1.0), splat(0.0)
+    for start in range(0, bag, _IN_CACHE):
+        for a in range(start + 1, bag):
+            count, inverse = min(a - start, _IN_CACHE), 1.0 / spread[a]
+            row_dots(shift(features, start * rows), count, shift(solved, a * rows), rows, overlap)
+            for k in range(count):
+                b, lean = start + k, overlap[k] * inverse
+                its_spread, its_fit = spread[b] - lean * overlap[k], fit[b] - lean * fit[a]
+                known, chance = alone[a] + log_weight[b], uniform(generator)
+                # Few pairs lead, and a bound that needs no logarithm and no division rules out most others.
+                behind = 2.0 * (best - known) + log_or_less(its_spread * chance * chance)
+                if any_lane(behind * its_spread < its_fit * its_fit):
+                    key = known + marginal.gain(its_spread, its_fit) - log(0.0 - log(1.0 - chance))
+                    wins = best < key
+                    best = where(wins, key, best)
+                    best_a, best_b = where(wins, a, best_a), where(wins, b, best_b)
+    return best_a, best_b
+
+
+@inner
 def replace_pair(
     model: Scaled, work: Work, units: Pointer, first: int, second: int, noise: float, bag: int, spare: Pointer
 ) -> None:
@@ -49,11 +85,11 @@ def replace_pair(
     rows, size = model.rows, model.unit_size
     features, solved, members = spare, shift(spare, bag * rows), shift(spare, 2 * bag * rows)
     spread = shift(members, bag * size)
-    fit, log_weight, overlap = shift(spread, bag), shift(spread, 2 * bag), shift(spread, 3 * bag)
+    fit, log_weight = shift(spread, bag), shift(spread, 2 * bag)
 
     marginal.compute_inverse(model, work, noise)
-    marginal.remove_unit(model, work, first, noise)
-    marginal.remove_unit(model, work, second, noise)
+    for h in (first, second):
+        add_outer(work.inverse, marginal.remove_unit(model, work, h, noise)[0], work.removed, model.size)
     for a in range(bag):
         member, own, own_solved = shift(members, a * size), shift(features, a * rows), shift(solved, a * rows)
         if a < 2:
@@ -62,24 +98,11 @@ def replace_pair(
             draw_widened(work.generator, member, size)
         marginal.unit_features(model, model.design, member, own)
         _unexplained(model, work, first, second, own, noise, own_solved)
-        spread[a], fit[a] = 1.0 + dot(own, own_solved, rows), dot(work.y, own_solved, rows)
+        form, fit[a] = two_dots(own, work.y, own_solved, rows)
+        spread[a] = 1.0 + form
         log_weight[a] = -0.5 * widened_prior_share(size) * dot(member, member, size)
 
-    # The pair whose log density plus Gumbel noise is highest is a draw in proportion to the densities.
-    best, best_a, best_b = splat(-math.inf), splat(1.0), splat(0.0)
-    for a in range(1, bag):
-        alone = log_weight[a] + marginal.gain(spread[a], fit[a])
-        inverse = 1.0 / spread[a]
-        row_dots(features, a, shift(solved, a * rows), rows, overlap)
-        for b in range(a):
-            lean = overlap[b] * inverse
-            its_spread, its_fit = spread[b] - lean * overlap[b], fit[b] - lean * fit[a]
-            at_most = alone + log_weight[b] + 0.5 * its_fit * its_fit / its_spread
-            if any_lane(best - _HOPELESS < at_most):
-                key = at_most - 0.5 * log(its_spread) - log(0.0 - log(uniform(work.generator)))
-                wins = best < key
-                best, best_a, best_b = where(wins, key, best), where(wins, a, best_a), where(wins, b, best_b)
-
+    best_a, best_b = _draw_pair(work.generator, bag, rows, features, solved, spread)
     swapped = uniform(work.generator) < 0.5  # or the order would tell old units from new
     for place, chosen in ((first, where(swapped, best_a, best_b)), (second, where(swapped, best_b, best_a))):
         for a in range(bag):

@@ -56,7 +56,7 @@ class Collapsed(Sampler[CollapsedSettings]):
     def cpu_seconds(self, settings: CollapsedSettings, work: Workload) -> float:
         effort = settings.target_ess / MIN_ESS * (work.rows / 21) ** 2 * (3 if settings.log_evidence else 1)
         effort *= 3 if work.network.low_pass else 1
-        return effort * (0.3 + work.network.width / 1500)
+        return effort * (0.1 + work.network.width / 3000)
 
     def working_bytes(self, settings: CollapsedSettings, work: Workload) -> int:
         # A record holds float32 weights and float64 probe values. Checkpoints and diagnostics copy them.

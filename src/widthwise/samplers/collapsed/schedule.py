@@ -37,4 +37,4 @@ def evidence_schedule(problem: Problem, posterior: Schedule) -> Schedule:
     )
     count = math.ceil(math.log(drowned / noise_sd**2) / spacing) + 1
     noises = np.append(np.geomspace(noise_sd**2, drowned, count), 1e12 * drowned)
-    return posterior._replace(noises=noises, warmup=100)
+    return posterior._replace(noises=noises, warmup=100, for_evidence=True)

@@ -12,6 +12,7 @@ import numpy as np
 from scipy.ndimage import maximum_filter1d
 
 from widthwise.models.predictive import network_predictive
+from widthwise.samplers.conditionals import conditionals
 from widthwise.samplers.diagnostics import diagnose
 from widthwise.samplers.interface import Fit, Problem
 from widthwise.samplers.quadrature.grid import Grid, with_output_layer
@@ -59,7 +60,7 @@ class QuadratureFit:
         }
 
     def step(self) -> Fit | None:
-        last, problem, network = self._state, self._problem, self._network
+        last, problem = self._state, self._problem
         number = int(last["pass"])
         angles, radii = GRIDS[number]
         angles, radii = (angles // 2, 3 * radii) if self._odd else (angles, radii)
@@ -72,16 +73,6 @@ class QuadratureFit:
         if not np.isfinite(grid.log_evidence):
             return self._failed("the likelihood is not finite; check the scale of the data")
 
-        hidden = grid.draw_hidden(_CHECK_DRAWS, rng)
-        unused = np.zeros((len(hidden), network.width + 1))
-        mean, sd, *_ = network_predictive(
-            problem.model,
-            np.hstack([hidden, unused]),
-            problem.x,
-            problem.y,
-            problem.probes,
-            0 * problem.probes[:, 0],
-        )
         mass = grid.mass.reshape(angles, radii)
         self._state = {
             "pass": np.array(number + 1),
@@ -89,9 +80,12 @@ class QuadratureFit:
             "angle_mass": mass.sum(axis=1),
             "radius_edges": radius_edges,
             "radius_mass": mass.sum(axis=0),
-            "answer": np.concatenate([[grid.log_evidence], mean, sd]),
         }
-        if number < 2:
+        if number == 0:
+            return None
+        mean, sd = self._predictions(grid, rng)
+        self._state["answer"] = np.concatenate([[grid.log_evidence], mean, sd])
+        if number == 1:
             return None
         change = float(np.max(np.abs(self._state["answer"] - last["answer"]) / np.concatenate([[1], sd, sd])))
         if mass[:, radius_edges[1:] > 0.9 * MAX_RADIUS].sum() > 1e-3:
@@ -101,6 +95,13 @@ class QuadratureFit:
         if number + 1 == len(GRIDS):
             return self._failed("the finest grid does not resolve this posterior")
         return None
+
+    def _predictions(self, grid: Grid, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """Returns the mean and the sd at the probes, which need only the hidden units."""
+        problem, hidden = self._problem, grid.draw_hidden(_CHECK_DRAWS, rng)
+        weights = np.hstack([hidden, np.zeros((len(hidden), self._network.width + 1))])
+        rows = problem.x, problem.y, problem.probes, np.zeros(len(problem.probes))
+        return network_predictive(problem.model, weights, *rows, batches=conditionals)[:2]
 
     def _fit(self, grid: Grid, rng: np.random.Generator, change: float) -> Fit:
         chains, problem = QuadratureSettings.chains, self._problem

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.special import logsumexp
 
+from widthwise.samplers.collapsed.lanes import LANES
 from widthwise.samplers.interface import Problem
-
-_PAIRS_AT_ONCE = 100_000
+from widthwise.samplers.quadrature.pairs import Pairs, Units
 
 
 class Grid:
@@ -19,61 +19,52 @@ class Grid:
         prior = np.outer(
             np.diff(angle_edges), np.diff(radius_edges) * radii * np.exp(-(radii**2) / 2)
         ).ravel()
-        self._log_prior = np.log(prior / angle_edges[-1])
+        log_prior = np.log(prior / angle_edges[-1])
 
         # Whitened by the covariance that the noise and the output bias give alone.
         root = np.linalg.cholesky(bias_variance + noise_sd**2 * np.eye(len(problem.x)))
         features = network.phi.apply(problem.x * self._weights + self._biases)
-        self._features = np.linalg.solve(root, features).T * np.sqrt(weight_variance / network.width)
+        features = np.linalg.solve(root, features).T.copy() * np.sqrt(weight_variance / network.width)
         y = np.linalg.solve(root, problem.y)
-        self._spread, self._fit = 1 + np.sum(self._features**2, axis=1), self._features @ y
-        self._alone = self._log_prior + 0.5 * (self._fit**2 / self._spread - np.log(self._spread))
+        spread, fit = 1 + np.sum(features**2, axis=1), features @ y
+        alone = log_prior + 0.5 * (fit**2 / spread - np.log(spread))
+        self._pairs = Pairs(Units(features, spread, fit, log_prior, alone))
 
-        log_mass = self._alone if self._width == 1 else self._sum_over_pairs()
+        log_mass = alone if self._width == 1 else self._sum_over_pairs()
         total = logsumexp(log_mass)
         self.mass = np.exp(log_mass - total)
         self.log_evidence = float(
             total - 0.5 * (y @ y + len(y) * np.log(2 * np.pi)) - np.log(np.diag(root)).sum()
         )
 
-    def _pairs(self, first: slice, second: slice) -> np.ndarray:
-        """Returns each pair's log mass: that of the first unit alone, plus the second's given the first."""
-        overlap = self._features[first] @ self._features[second].T
-        lean = overlap / self._spread[first, None]
-        spread = np.maximum(self._spread[second] - lean * overlap, 1)
-        fit = self._fit[second] - lean * self._fit[first, None]
-        return (
-            0.5 * (fit * fit / spread - np.log(spread)) + self._log_prior[second] + self._alone[first, None]
-        )
-
     def _sum_over_pairs(self) -> np.ndarray:
         """Returns the log mass of each first unit. Pairs are symmetric, so each is computed once."""
-        count = len(self._alone)
-        mass, peak, rows = np.zeros(count), -np.inf, max(_PAIRS_AT_ONCE // count, 1)
-        for start in range(0, count, rows):
-            logs = self._pairs(slice(start, start + rows), slice(start, None))
+        count = len(self._weights)
+        mass, peak, ones = np.zeros(count), -np.inf, np.ones(count)
+        for start in range(0, count, LANES):
+            end = min(start + LANES, count)
+            masses, logs = self._pairs.of(np.arange(start, end), start)
             if (highest := logs.max()) > peak:
                 mass, peak = mass * np.exp(peak - highest), highest
-            block = np.exp(np.maximum(logs - peak, -200))  # subnormal numbers are slow
-            mass[start : start + rows] += block.sum(axis=1)
-            mass[start + rows :] += block[:, rows:].sum(axis=0)
+            scales = np.exp(np.maximum(logs - peak, -200))
+            mass[start:end] += ones[start:] @ masses * scales
+            mass[end:] += masses[end - start :] @ scales
         with np.errstate(divide="ignore"):
             return np.log(mass) + peak
 
     def draw_hidden(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        units = [_stratified(self.mass, count, rng)]
+        units = [_stratified(np.cumsum(self.mass), count, rng)]
         if self._width == 2:
-            partners = []
-            for first, times in zip(*np.unique(units[0], return_counts=True), strict=True):
-                logs = self._pairs(slice(first, first + 1), slice(None))[0]
-                partners.append(_stratified(np.exp(np.maximum(logs - logs.max(), -200)), times, rng))
+            partners, (firsts, times) = [], np.unique(units[0], return_counts=True)
+            for start in range(0, len(firsts), LANES):
+                sums = self._pairs.of(firsts[start : start + LANES], 0, cumulative=True)[0]
+                partners += [_stratified(own, n, rng) for own, n in zip(sums.T, times[start:], strict=False)]
             units.append(np.concatenate(partners))
         chosen = np.column_stack(units)
         return np.hstack([self._weights[chosen], self._biases[chosen]])
 
 
-def _stratified(mass: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-    cumulative = np.cumsum(mass)
+def _stratified(cumulative: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
     return np.searchsorted(cumulative, (np.arange(count) + rng.random(count)) / count * cumulative[-1])
 
 

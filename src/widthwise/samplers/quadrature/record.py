@@ -40,7 +40,7 @@ class Quadrature(Sampler[QuadratureSettings]):
         return Check(_MAX_WIDTH, config.quadrature_datasets) if config.quadrature_datasets else None
 
     def cpu_seconds(self, settings: QuadratureSettings, work: Workload) -> float:
-        return 5
+        return 1.5
 
     def for_table(self, work: Workload, given: Mapping[str, int]) -> tuple[QuadratureSettings, int]:
         return QuadratureSettings(), 5000

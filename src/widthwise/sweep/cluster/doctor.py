@@ -118,7 +118,9 @@ def _largest_job(place: Place, store: Store, plan: Plan) -> Iterator[Finding]:
     """Asks whether the sweep's most demanding request could ever start, and submits nothing."""
     config = place.config
     requests = [(pack_request(config, store, pack, 1), pack.threads) for pack in plan.packs]
-    requests += [(sampling_request(config, store, block.cell, block.span, 1), 1) for block in plan.unpacked]
+    requests += [
+        (sampling_request(config, store, ((block.cell, block.span),), 1), 1) for block in plan.unpacked
+    ]
     here = [
         (int(r["runtime"] or 0), int(r["mem_mb"] or 0), cores)
         for r, cores in requests

@@ -1,4 +1,4 @@
-"""The rules that sample a block, or a pack of blocks."""
+"""The rules that sample a block, or a pack or batch of blocks."""
 
 import logging
 import math
@@ -96,7 +96,7 @@ def sample_block(
 def sample_pack(
     store: Store, blocks: Sequence[tuple[Cell, Span]], hardware: Hardware, checkpoint_seconds: float = 300
 ) -> None:
-    """Does the same for blocks of one shape. Those that another process holds are left until last."""
+    """Does the same for one sampler's blocks. Those that another process holds are left until last."""
     with noting_signals() as stop:
         limit, sampler = _TimeLimit(stop), blocks[0][0].method
         watchers = {block: _JobWatcher(store, *block, limit, in_pack=True) for block in blocks}

@@ -1,7 +1,8 @@
-"""The rule that scores a block."""
+"""The rules that score a block, or a batch of blocks."""
 
 import logging
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,24 +11,32 @@ from widthwise.cells.cell import Cell
 from widthwise.cells.sources import Source
 from widthwise.cells.span import Span
 from widthwise.errors import WidthwiseError
-from widthwise.fitting.scoring import scores_against_limit
+from widthwise.fitting.baselines import Baselines, scores_against_limit
 from widthwise.fitting.stored import open_block
 from widthwise.models.activations import activation_named
 from widthwise.models.model import Model
 from widthwise.models.predictive import Conditionals
 from widthwise.samplers.interface import Fit
-from widthwise.store.datasets import AnyDataset
 from widthwise.store.files import write_json
 from widthwise.store.layout import Store
 from widthwise.store.provenance import begin_record, finished
-from widthwise.sweep.costs import scoring_seconds_per_fit
+from widthwise.sweep.costs import predicting_seconds_per_fit
 
 log = logging.getLogger(__name__)
 
 _COMPILED_FROM_SECONDS = 3  # of scoring by NumPy; loading compiled code takes about one
 
 
-def score_block(store: Store, cell: Cell, span: Span, version: str) -> None:
+def score_batch(store: Store, blocks: Sequence[tuple[Cell, Span]], version: str) -> None:
+    """Scores blocks of one source, which share each dataset's baselines."""
+    known: dict[int, Baselines] = {}
+    for cell, span in blocks:
+        score_block(store, cell, span, version, known)
+
+
+def score_block(
+    store: Store, cell: Cell, span: Span, version: str, known: dict[int, Baselines] | None = None
+) -> None:
     """`version` is this code's fingerprint, which names the file of scores."""
     record, rows = begin_record(), []
     activation_named(
@@ -36,9 +45,11 @@ def score_block(store: Store, cell: Cell, span: Span, version: str) -> None:
     batches = compiled_if_it_pays(cell, len(span.datasets))
     with open_block(store, cell, span) as block:
         for number, dataset, problem, fit in block.fits(span.datasets):
-            rows.append(
-                {"dataset": number, "seed": problem.seed} | _row(cell, problem.model, fit, dataset, batches)
-            )
+            baselines = Baselines(dataset, noise_is_known=isinstance(cell.source, Source))
+            if known is not None:
+                baselines = known.setdefault(number, baselines)
+            row = _row(cell, problem.model, fit, baselines, batches)
+            rows.append({"dataset": number, "seed": problem.seed} | row)
     content = {
         "posterior": block.posterior_link,
         "datasets": block.dataset_links,
@@ -50,7 +61,7 @@ def score_block(store: Store, cell: Cell, span: Span, version: str) -> None:
 
 
 def compiled_if_it_pays(cell: Cell, fits: int) -> Conditionals | None:
-    if fits * scoring_seconds_per_fit(cell) < _COMPILED_FROM_SECONDS:
+    if fits * predicting_seconds_per_fit(cell) < _COMPILED_FROM_SECONDS:
         return None
     from widthwise.samplers.conditionals import conditionals
 
@@ -58,12 +69,12 @@ def compiled_if_it_pays(cell: Cell, fits: int) -> Conditionals | None:
 
 
 def _row(
-    cell: Cell, model: Model, fit: Fit, dataset: AnyDataset, batches: Conditionals | None
+    cell: Cell, model: Model, fit: Fit, baselines: Baselines, batches: Conditionals | None
 ) -> dict[str, Any]:
     failure, scores = fit.failure, {}
     if not failure:
         try:
-            scores = scores_against_limit(model, fit, dataset, isinstance(cell.source, Source), batches)
+            scores = scores_against_limit(model, fit, baselines, batches)
         except (np.linalg.LinAlgError, WidthwiseError) as error:
             failure = f"scoring failed: {error}"
         if not all(map(math.isfinite, scores.values())):

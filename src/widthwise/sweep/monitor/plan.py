@@ -11,8 +11,8 @@ import numpy as np
 from widthwise.cells.cell import Block, Cell
 from widthwise.cells.sources import Source, TableSource
 from widthwise.data.synthetic import Dataset
+from widthwise.fitting.baselines import Baselines, scores_against_limit
 from widthwise.fitting.problems import draw, problem_for
-from widthwise.fitting.scoring import scores_against_limit
 from widthwise.samplers.interface import Fit, Problem, finish, processor_name
 from widthwise.samplers.registry import PAPERS
 from widthwise.samplers.sampler import Hardware
@@ -164,5 +164,5 @@ def _seconds_to_score_a_draw(cell: Cell, number: int, fit: Fit) -> float:
     for _ in range(2 if batches else 1):  # the first call of compiled code loads it
         began = time.perf_counter()
         if not fit.failure:
-            scores_against_limit(model, fit, dataset, batches=batches)
+            scores_against_limit(model, fit, Baselines(dataset), batches)
     return (time.perf_counter() - began) / (fit.weights.shape[0] * fit.weights.shape[1])
