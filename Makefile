@@ -93,9 +93,6 @@ bench-large: $(READY)
 	$(BIN)/python -m benchmarks.large_data
 
 findings: $(READY)
-	$(BIN)/snakemake --cores all --config preset=replication
-	cp results/replication/tables/width_curves.csv results/replication/tables/claim*.csv docs/findings/
-	for figure in docs/findings/*.png; do cp results/replication/figures/$${figure##*/} $$figure || exit; done
-	$(BIN)/snakemake --cores all --config preset=real_data
-	cp results/real_data/tables/fits.csv results/real_data/tables/claim_cases.csv docs/findings/real_data/
-	cp results/real_data/figures/real_data.png docs/findings/real_data/
+	for preset in replication factorial best_width real_data; do \
+		$(BIN)/snakemake --cores all --config preset=$$preset \
+		&& $(BIN)/python docs/findings/collect.py results/$$preset || exit; done

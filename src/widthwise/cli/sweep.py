@@ -11,6 +11,7 @@ from typer import Argument, Exit, Option
 from widthwise.cells.cell import Block
 from widthwise.errors import OptionError
 from widthwise.store.layout import Store
+from widthwise.sweep.batches import SAMPLING, SCORING
 from widthwise.sweep.blocks import expects_gpu
 from widthwise.sweep.costs import scoring_seconds_per_fit
 from widthwise.sweep.loading import load_config, parse_overrides, read_layer
@@ -83,8 +84,8 @@ def plan(
         sizes = sorted({len(block.span.datasets) for block in blocks})
         size = f"{sizes[0]}" if len(sizes) == 1 else f"{sizes[0]} to {sizes[-1]}"
         print(f"Fits  {_fits(blocks):,} with {sampler}, in {len(blocks):,} blocks of {size}")
-    to_score = f"{len(planned.left):,}" if planned.packs else "as many"
-    jobs = len(planned.packs) + len(planned.unpacked)
+    jobs, scoring_jobs = len(planned.packs) + len(planned.jobs(SAMPLING)), len(planned.jobs(SCORING))
+    to_score = "as many" if scoring_jobs == jobs else f"{scoring_jobs:,}"
     print(f"Jobs  {jobs:,} to sample {_fits(planned.left):,} new fits, and {to_score} to score")
     size_on_disk = planned.disk_bytes
     print(

@@ -13,6 +13,7 @@ from widthwise.errors import WidthwiseError
 from widthwise.store import slurm
 from widthwise.store.files import read_json, write_bytes
 from widthwise.store.layout import Store
+from widthwise.sweep.batches import SAMPLING
 from widthwise.sweep.cluster import trial_jobs
 from widthwise.sweep.cluster.trial_jobs import Place
 from widthwise.sweep.monitor.plan import Plan
@@ -118,9 +119,7 @@ def _largest_job(place: Place, store: Store, plan: Plan) -> Iterator[Finding]:
     """Asks whether the sweep's most demanding request could ever start, and submits nothing."""
     config = place.config
     requests = [(pack_request(config, store, pack, 1), pack.threads) for pack in plan.packs]
-    requests += [
-        (sampling_request(config, store, ((block.cell, block.span),), 1), 1) for block in plan.unpacked
-    ]
+    requests += [(sampling_request(config, store, job.blocks, 1), 1) for job in plan.jobs(SAMPLING)]
     here = [
         (int(r["runtime"] or 0), int(r["mem_mb"] or 0), cores)
         for r, cores in requests

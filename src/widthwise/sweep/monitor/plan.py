@@ -18,6 +18,7 @@ from widthwise.samplers.registry import PAPERS
 from widthwise.samplers.sampler import Hardware
 from widthwise.store.layout import Store
 from widthwise.sweep import costs
+from widthwise.sweep.batches import SAMPLING, SCORING, Batch, Stage
 from widthwise.sweep.blocks import plan_blocks
 from widthwise.sweep.jobs.score import compiled_if_it_pays
 from widthwise.sweep.packs import Pack, pack_up
@@ -42,9 +43,15 @@ class Plan:
 
     @property
     def unpacked(self) -> list[Block]:
-        """The blocks that are left and that each get a job of their own."""
+        """The blocks that are left and that are in no pack."""
         packed = {member for pack in self.packs for member in pack.blocks}
         return [block for block in self.left if (block.cell, block.span) not in packed]
+
+    def jobs(self, stage: Stage) -> list[Batch]:
+        """Returns what each of the stage's jobs has left to do, apart from packs. Most hold one block."""
+        quick, left = stage.quick_cells(self.blocks), self.unpacked if stage is SAMPLING else self.left
+        alone = [Batch(((block.cell, block.span),)) for block in left if block.cell.name not in quick]
+        return alone + stage.batch_up(block for block in left if block.cell.name in quick)
 
     @property
     def disk_bytes(self) -> int:
@@ -74,6 +81,7 @@ def estimate(blocks: list[Block], device: str, report: Callable[[str], None] = l
         )
         families[cell.sampler, network.activation, network.depth, shape].append(block)
     totals, hardware = np.zeros(2), set()
+    batch_sizes = [_batch_sizes(stage, blocks) for stage in (SAMPLING, SCORING)]
     for (sampler, activation, depth, shape), family in families.items():
         # A table may not be here yet, and one fit to it takes minutes.
         if isinstance(family[0].cell.source, TableSource):
@@ -95,12 +103,24 @@ def estimate(blocks: list[Block], device: str, report: Callable[[str], None] = l
             hardware.add(used)
         for block in family:
             at = np.log(block.cell.network.width)
-            start, sample, score = (
+            start, sample, score, baselines = (
                 np.exp(np.interp(at, np.log(tried), part)) for part in np.transpose(timings)
             )
             fits, draws = len(block.span.datasets), block.cell.settings.chains * block.cell.keep
-            totals += _JOB_START_SECONDS + np.array([start + fits * sample, fits * draws * score])
+            sampled_with, scored_with = (sizes.get(block.cell.name, 1) for sizes in batch_sizes)
+            totals += (
+                (_JOB_START_SECONDS + start) / sampled_with + fits * sample,
+                _JOB_START_SECONDS / scored_with
+                + fits * (draws * score + baselines / min(scored_with, len(widths))),
+            )
     return Estimate(float(totals[0]), float(totals[1]), " and ".join(sorted(hardware)))
+
+
+def _batch_sizes(stage: Stage, blocks: list[Block]) -> dict[str, int]:
+    """Returns, by its cell's name, how many blocks share each batched block's job."""
+    quick = stage.quick_cells(blocks)
+    batches = stage.batch_up(block for block in blocks if block.cell.name in quick)
+    return {cell.name: len(batch.blocks) for batch in batches for cell, _ in batch.blocks}
 
 
 def node_over_here(node: Speed) -> float:
@@ -119,8 +139,8 @@ def _problem(cell: Cell, number: int) -> Problem:
     return problem_for(cell, number, _dataset(cell, number))
 
 
-def _trial(blocks: list[Block], device: str) -> tuple[float, float, float, str]:
-    """Returns the seconds to start a job, to sample a fit and to score a draw, and the hardware used."""
+def _trial(blocks: list[Block], device: str) -> tuple[float, float, float, float, str]:
+    """Returns the seconds for a start, a fit, a scored draw and the baselines, and the hardware used."""
     rng, cell = random.Random(0), blocks[0].cell
     if not (shortened := cell.method.shortened(cell.settings)):
         return _trial_of_whole_fits([rng.choice(blocks).cell for _ in range(_TRIAL_FITS)])
@@ -141,10 +161,10 @@ def _trial(blocks: list[Block], device: str) -> tuple[float, float, float, str]:
     while run.progress < 1:
         run.advance(0.5)
     sample = (time.perf_counter() - began) / (remaining * count) * times_longer
-    return start, sample, _seconds_to_score_a_draw(cells[0], 0, run.fits()[0]), run.hardware
+    return start, sample, *_seconds_to_score(cells[0], 0, run.fits()[0]), run.hardware
 
 
-def _trial_of_whole_fits(cells: list[Cell]) -> tuple[float, float, float, str]:
+def _trial_of_whole_fits(cells: list[Cell]) -> tuple[float, float, float, float, str]:
     """Times a sampler that runs until it is done, whose time varies from dataset to dataset."""
     sampling: list[float] = []
     for number, cell in enumerate(cells):
@@ -155,14 +175,21 @@ def _trial_of_whole_fits(cells: list[Cell]) -> tuple[float, float, float, str]:
         sampling.append(time.perf_counter() - began)
         if sum(sampling) > _TRIAL_SECONDS:
             break
-    return 1.0, float(np.mean(sampling)), _seconds_to_score_a_draw(cell, number, fit), run.hardware
+    return 1.0, float(np.mean(sampling)), *_seconds_to_score(cell, number, fit), run.hardware
 
 
-def _seconds_to_score_a_draw(cell: Cell, number: int, fit: Fit) -> float:
+def _seconds_to_score(cell: Cell, number: int, fit: Fit) -> tuple[float, float]:
+    """Returns the time for each of the fit's draws, and the time for its dataset's baselines."""
     model, dataset = _problem(cell, number).model, _dataset(cell, number)
     batches = compiled_if_it_pays(cell, cell.datasets)
-    for _ in range(2 if batches else 1):  # the first call of compiled code loads it
+
+    def timed(baselines: Baselines) -> float:
         began = time.perf_counter()
         if not fit.failure:
-            scores_against_limit(model, fit, Baselines(dataset), batches)
-    return (time.perf_counter() - began) / (fit.weights.shape[0] * fit.weights.shape[1])
+            scores_against_limit(model, fit, baselines, batches)
+        return time.perf_counter() - began
+
+    first, again = timed(known := Baselines(dataset)), timed(known)
+    if batches:  # the first call of compiled code loads it
+        first = timed(Baselines(dataset))
+    return again / (fit.weights.shape[0] * fit.weights.shape[1]), max(first - again, 1e-6)
