@@ -9,6 +9,7 @@ import yaml
 from harness import ON_SLURM, Project, attempts, wait_until
 
 from widthwise.store import locks
+from widthwise.store.files import read_json
 from widthwise.store.locks import Lock
 from widthwise.studies.registry import FIGURES
 
@@ -65,6 +66,18 @@ def test_the_quick_preset_from_the_wheel(slurm, installed, tmp_path):
             project, "squeue", "-tall", "-j", attempts(path)[0]["slurm_job"], "-O", "tres-alloc:99"
         )
     assert "Nothing to be done" in project.run("snakemake", "--cores", 1, *config)
+
+
+def test_each_batch_is_one_job(slurm, tmp_path):
+    project = Project(tmp_path, slurm, widths=[6, 7], datasets=1)
+    project.edit("src/widthwise/sweep/batches.py", "FEWEST_CELLS = 24", "FEWEST_CELLS = 2")
+    project.edit("src/widthwise/sweep/resources.py", "_LOCAL_SECONDS = 300", "_LOCAL_SECONDS = 0")
+    project.run("snakemake", "--configfile", "mine.yaml", *ON_SLURM, "--until", "tables")
+    assert list(project.table()["status"]) == ["ok", "ok"]
+    sampled = {attempts(path)[0]["slurm_job"] for path in project.posteriors()}
+    scored = {read_json(path)[0]["provenance"]["slurm_job"] for path in project.written()["scored"].values()}
+    assert len(sampled) == len(scored) == 1
+    assert None not in sampled | scored
 
 
 def test_what_a_gpu_job_asks_for(slurm, tmp_path):

@@ -20,6 +20,7 @@ from widthwise.samplers.sampler import Hardware
 from widthwise.store.damage import setting_damage_aside
 from widthwise.store.files import explaining_write_errors
 from widthwise.store.layout import RunPaths, Store
+from widthwise.store.logs import TIME_FORMAT, error_text
 from widthwise.studies.registry import SUMMARY_KINDS
 from widthwise.sweep.blocks import stored_blocks
 from widthwise.sweep.bundles import Bundle
@@ -39,7 +40,7 @@ def start(
         handlers: list[logging.Handler] = [logging.FileHandler(log), logging.StreamHandler(sys.stderr)]
     handlers[1].setLevel(logging.WARNING)  # a local job shares Snakemake's console
     for handler in handlers:
-        handler.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
+        handler.setFormatter(logging.Formatter("%(asctime)s %(message)s", TIME_FORMAT))
         logger.addHandler(handler)
     logger.setLevel(logging.INFO)
     logger.propagate = False
@@ -49,7 +50,6 @@ def start(
 
 @contextmanager
 def _logging_errors(context: typer.Context) -> Iterator[Store]:
-    """A failed job's last log line holds " error: " and the cause, which `status` shows."""
     try:
         with setting_damage_aside(context.obj):
             load_plugins(json.loads(os.environ.get(PLUGINS_VARIABLE, "[]")))
@@ -57,7 +57,7 @@ def _logging_errors(context: typer.Context) -> Iterator[Store]:
     except Exception as error:
         if not isinstance(error, WidthwiseError):
             logger.exception("unexpected failure")
-        logger.error("error: %s", error)
+        logger.error("%s", error_text(error))
         raise typer.Exit(1) from None
 
 

@@ -12,7 +12,6 @@ import threading
 import time
 from collections import Counter
 from collections.abc import AsyncIterator
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +20,7 @@ from snakemake_executor_plugin_slurm.utils import set_gres_string
 from snakemake_interface_executor_plugins.executors.base import SubmittedJobInfo
 
 from widthwise.store import slurm
+from widthwise.store.logs import append_line, error_text
 from widthwise.sweep.cluster.ledger import Ledger
 
 _LONGEST_PAUSE_SECONDS = 60
@@ -53,10 +53,7 @@ def _log_refusal(job: Any, reason: str) -> None:
     """The console and `widthwise status` take a job's cause of failure from the last line of its log."""
     remedy = "Check the `slurm` section of the config, or run `widthwise doctor`."
     for log in map(Path, list(job.log)[:1]):
-        with suppress(OSError):
-            log.parent.mkdir(parents=True, exist_ok=True)
-            with log.open("a") as file:
-                print(time.strftime("%F %T"), "error:", *reason.split(), remedy, file=file)
+        append_line(log, error_text(" ".join([*reason.split(), remedy])))
 
 
 class PatientExecutor(plugin.Executor):

@@ -5,7 +5,7 @@ import math
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 
 from widthwise.cells.cell import Cell
 from widthwise.cells.span import Span
@@ -19,6 +19,7 @@ from widthwise.store.damage import set_aside
 from widthwise.store.datasets import read_datasets
 from widthwise.store.files import DamagedFile, write_json
 from widthwise.store.layout import Store
+from widthwise.store.logs import append_line, error_text
 from widthwise.store.plugins import plugin_record
 from widthwise.store.posteriors import PosteriorFile
 
@@ -63,10 +64,7 @@ class _JobWatcher(Watcher):
 
     def note(self, text: str) -> None:
         if self._own_log:
-            with suppress(OSError):  # on a full disk, this error would bury the real one
-                self._own_log.parent.mkdir(parents=True, exist_ok=True)
-                with self._own_log.open("a") as file:
-                    print(time.strftime("%Y-%m-%d %H:%M:%S"), text, file=file)
+            append_line(self._own_log, text)
 
     def discard(self, damage: DamagedFile) -> str:
         return set_aside(self._store, damage)
@@ -116,7 +114,7 @@ def sample_pack(
         except Exception as error:
             for block, watcher in watchers.items():
                 if not _is_stored(store, *block):
-                    watcher.note(f"error: {error}")
+                    watcher.note(error_text(error))
             raise
 
 

@@ -16,6 +16,7 @@ from tqdm import tqdm
 
 from widthwise.errors import WidthwiseError
 from widthwise.store.layout import RunPaths, Store
+from widthwise.store.logs import last_error
 from widthwise.sweep.schema import Config
 
 _PREAMBLE = (LogEvent.WORKFLOW_STARTED, LogEvent.RESOURCES_INFO, LogEvent.RUN_INFO)
@@ -87,8 +88,6 @@ class Console(LogHandlerBase):
         super().close()
 
     def _tell_cause(self, logs: list[Path]) -> None:
-        from widthwise.sweep.monitor.status import last_error
-
         for log in logs[:1]:
             with suppress(OSError):
                 cause = last_error(log) or "the job ended with no message, as one that is killed does"

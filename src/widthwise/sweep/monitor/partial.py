@@ -7,12 +7,12 @@ from widthwise.errors import WidthwiseError
 from widthwise.fitting.summarizing import make_summary
 from widthwise.store.damage import setting_damage_aside
 from widthwise.store.layout import RunPaths, Store
+from widthwise.store.logs import last_error
 from widthwise.sweep.blocks import stored_blocks
 from widthwise.sweep.jobs.figure import make_figure
 from widthwise.sweep.jobs.page import make_page
 from widthwise.sweep.jobs.score import score_block
 from widthwise.sweep.jobs.tables import make_tables
-from widthwise.sweep.monitor.status import last_error
 from widthwise.sweep.planning import plan_figures, plan_summaries
 from widthwise.sweep.schema import Config
 from widthwise.sweep.versions import scoring_version

@@ -11,6 +11,7 @@ from widthwise.cells.sources import TableSource
 from widthwise.store.files import DamagedFile, read_json
 from widthwise.store.layout import BlockPaths, Store
 from widthwise.store.locks import Lock
+from widthwise.store.logs import last_error
 from widthwise.store.posteriors import PosteriorFile
 from widthwise.sweep import costs
 from widthwise.sweep.blocks import expects_gpu, plan_blocks
@@ -98,11 +99,6 @@ def _count_finished(status: Status, block: Block, paths: BlockPaths, receipt: di
     if unconverged := len(wanted.intersection(receipt["unconverged"])):
         status.unconverged += unconverged
         status.unconverged_by_width[block.cell.network.width] += unconverged
-
-
-def last_error(log: Path) -> str | None:
-    last_line = (log.read_text(errors="replace").splitlines() or [""])[-1] if log.exists() else ""
-    return last_line.partition(" error: ")[2] or None
 
 
 def _count_unfinished(status: Status, store: Store, block: Block, note: dict[str, Any]) -> None:
