@@ -68,6 +68,7 @@ def test_the_quick_preset_from_the_wheel(slurm, installed, tmp_path):
     assert "Nothing to be done" in project.run("snakemake", "--cores", 1, *config)
 
 
+@pytest.mark.slow
 def test_each_batch_is_one_job(slurm, tmp_path):
     project = Project(tmp_path, slurm, widths=[6, 7], datasets=1)
     project.edit("src/widthwise/sweep/batches.py", "FEWEST_CELLS = 24", "FEWEST_CELLS = 2")
