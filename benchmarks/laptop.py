@@ -66,15 +66,16 @@ def kept_draws() -> None:
 
 
 def workflow() -> None:
-    """Whole cells of a random generator and prior through Snakemake, here and in the last release.
+    """Whole cells of a random generator and two priors through Snakemake, here and in the last release.
 
+    One prior would be too few cells for batches, which the whole preset uses.
     A first run of two datasets compiles the code. The second times all that a run costs besides its fits.
     """
     rng, rows = random.Random(0), []
     kind = rng.choice(list(CONFIG.generators))
     part = {
         "generators": {kind: [rng.choice(CONFIG.generators[kind])]},
-        "weight_variances": [rng.choice(CONFIG.weight_variances)],
+        "weight_variances": sorted(rng.sample(CONFIG.weight_variances, 2)),
     }
     score_network(*_any_fit(), conditionals)  # compiles what a small run does not use
     with tempfile.TemporaryDirectory() as scratch:
