@@ -46,7 +46,8 @@ class BestWidth(Study):
             "training points. The NNGP competes as an infinite width. A bar spans the widths that all the "
             "datasets cannot tell from the best. Bottom: that width's NLL minus its NNGP's, on the "
             "odd-numbered datasets, which had no part in the choice, with one standard error. A cross "
-            "shows a network of fixed prior against the tuned NNGP.",
+            "shows a network of fixed prior against the tuned NNGP. A marker's fill shows the convergence "
+            "of all widths in the top row, and of the best width in the bottom row.",
             one_per("activation"),
             spans=(TRAIN_POINTS.key, INPUTS.key),
         ),

@@ -64,6 +64,8 @@ def _draw_prior(above: Axes, below: Axes, curve: pd.DataFrame, widths: list[floa
     above.plot(x, curve["place"], color=colour)
     parts.draw_markers(above, curve, "x", "place", "o", colour, 5)
     below.errorbar(x, curve["delta"], curve["delta_se"], color=colour, capsize=2)
-    parts.draw_markers(below, curve.assign(failed=0), "x", "delta", "o", colour, 5)
+    # The win rests on the best width's fits alone.
+    own = curve.assign(failed=0, datasets=curve["fits_of_best"], unconverged=curve["unconverged_of_best"])
+    parts.draw_markers(below, own, "x", "delta", "o", colour, 5)
     if (curve["weight_variance"] != INFER).all():
         below.errorbar(x, curve["delta_tuned"], curve["delta_tuned_se"], fmt="x", color=colour, alpha=0.6)

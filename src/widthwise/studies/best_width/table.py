@@ -46,6 +46,7 @@ def _best_of(fits: pd.DataFrame, score: str) -> dict[str, Any] | None:
     first = fits[fits["width"] == fits["width"].min()].set_index("dataset")
     against_tuned = (measuring[best] + first[f"{score}_tuned"] - first[score]).dropna()
     scored = fits["status"] == "ok"
+    unconverged, of_best = scored & ~fits["converged"], fits["width"] == best
     return {
         "best_width": best,
         "narrowest_tied": min(tied),
@@ -59,7 +60,9 @@ def _best_of(fits: pd.DataFrame, score: str) -> dict[str, Any] | None:
         "measuring_datasets": len(measuring),
         "fits": int(scored.sum()),
         "failed": int((~scored).sum()),
-        "unconverged": int((scored & ~fits["converged"]).sum()),
+        "unconverged": int(unconverged.sum()),
+        "fits_of_best": int((scored & of_best).sum()),
+        "unconverged_of_best": int((unconverged & of_best).sum()),
         "doubtful_sampler": not all(map(is_sound, fits["sampler"], fits["width"])),
     }
 

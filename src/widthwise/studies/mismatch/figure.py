@@ -8,6 +8,7 @@ from widthwise.data.generators import GENERATORS
 from widthwise.plotting import parts, style
 
 _WIDTHS = (10, 50, 200)  # narrower networks lose for want of units, whatever the mismatch
+_CROWD = 40  # more markers than this in one panel would hide each other at full size
 
 
 def draw(table: pd.DataFrame, **choice: Any) -> parts.Drawing:
@@ -21,6 +22,7 @@ def draw(table: pd.DataFrame, **choice: Any) -> parts.Drawing:
     columns = parts.split(shown, ["activation"])
     figure, grid = style.panels(len(parts.DELTAS), len(columns), sharex=True)
     for rows, stack in zip(columns, grid.T, strict=True):
+        size = 5 if len(rows) <= _CROWD else 3
         for axes, score in zip(stack, parts.DELTAS, strict=True):
             axes.axhline(0, **parts.NNGP)
             for (width, generator), cells in rows.groupby(["width", "generator"]):
@@ -29,7 +31,7 @@ def draw(table: pd.DataFrame, **choice: Any) -> parts.Drawing:
                     cells["divergence"], cells[score], cells[f"{score}_se"], fmt="none", color=colour
                 )
                 parts.draw_markers(
-                    axes, cells, "divergence", score, style.generator_marker(generator), colour, 5
+                    axes, cells, "divergence", score, style.generator_marker(generator), colour, size
                 )
             axes.set_xscale("symlog", linthresh=1, linscale=0.5)
             axes.xaxis.set_major_formatter(parts.plain_ticks())
