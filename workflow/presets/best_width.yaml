@@ -1,4 +1,4 @@
-# The best width against the dataset's size, as config.yaml's section sets it out: about two core-hours.
+# The best width against the dataset's size, as config.yaml's section sets it out: 80 core-minutes on a 2 GHz Xeon.
 device: cpu
 studies: [best_width]
 hmc:

@@ -1,4 +1,4 @@
-# The run behind docs/findings.md: about an hour on two cores.
+# The paper's other studies on a subset, as docs/findings.md shows them: about an hour on two AMD EPYC cores.
 device: cpu
 samplers: [collapsed]
 generators:
