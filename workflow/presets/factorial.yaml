@@ -3,7 +3,7 @@ preset: laptop
 name: factorial
 studies: [widths, mismatch, controls]
 controls:
-  generators: {rbf: [0.5]}
+  generators: {rbf: [0.5, 2], arccos: [2]}
   widths: [10, 50]
   datasets: 30
 hmc:
