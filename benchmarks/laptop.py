@@ -27,8 +27,8 @@ from widthwise.sweep.monitor.plan import Plan, estimate
 from widthwise.sweep.planning import expand_cells
 
 RELEASE = "1f537ee"
-LAPTOP = [("laptop", {"preset": "laptop"})]
-CONFIG = load_config(ROOT, LAPTOP)
+ROUGHEST = ("rbf", 0.5)
+CONFIG = load_config(ROOT, [("laptop", {"preset": "laptop"})])
 CELLS = [cell for cell in expand_cells(CONFIG) if cell.study == "widths"]
 
 
@@ -66,17 +66,12 @@ def kept_draws() -> None:
 
 
 def workflow() -> None:
-    """Whole cells of a random generator and two priors through Snakemake, here and in the last release.
+    """Whole cells through Snakemake, here and in the last release, projected to the whole preset.
 
-    One prior would be too few cells for batches, which the whole preset uses.
     A first run of two datasets compiles the code. The second times all that a run costs besides its fits.
     """
-    rng, rows = random.Random(0), []
-    kind = rng.choice(list(CONFIG.generators))
-    part = {
-        "generators": {kind: [rng.choice(CONFIG.generators[kind])]},
-        "weight_variances": sorted(rng.sample(CONFIG.weight_variances, 2)),
-    }
+    rows, parts = [], _weighted_parts()
+    small = parts[0][0] | {"datasets": 2, "quadrature_datasets": 1, "widths": [2], "activations": ["relu"]}
     score_network(*_any_fit(), conditionals)  # compiles what a small run does not use
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
@@ -84,26 +79,42 @@ def workflow() -> None:
             ["git", "archive", RELEASE], cwd=ROOT, check=True, capture_output=True
         ).stdout
         subprocess.run(["tar", "--extract", "--one-top-level=release"], input=archive, cwd=folder, check=True)
-        blocks = Plan.of(load_config(ROOT, [*LAPTOP, ("part", part)]), Store(folder / "empty")).left
-        scale = (
-            len(CELLS) * CONFIG.datasets / sum(len(b.datasets) for b in blocks if b.cell.study == "widths")
-        )
         for name, root in [(RELEASE, folder / "release"), ("now", ROOT)]:
-            small = part | {"datasets": 2, "quadrature_datasets": 1, "widths": [2], "activations": ["relu"]}
             _core_seconds(root, small, folder / f"{name}-first")
             fixed = _core_seconds(root, small, folder / f"{name}-small")
-            whole = _core_seconds(root, part, folder / name)
-            stored = sum(path.stat().st_size for path in (folder / name).glob("store/*/*collapsed*/*"))
-            row = {
-                "code": name,
-                "core_seconds": whole,
-                "projected_core_hours": (fixed + (whole - fixed) * scale) / 3600,
-                "projected_gb": stored * scale / 1e9,
-            }
+            row: dict[str, Any] = {"code": name, "projected_core_hours": fixed / 3600, "projected_gb": 0}
+            for part, scale in parts:
+                [(kind, [parameter])] = part["generators"].items()
+                results = folder / f"{name}-{kind}{parameter:g}"
+                seconds = _core_seconds(root, part, results)
+                stored = sum(path.stat().st_size for path in results.glob("store/*/*collapsed*/*"))
+                row[f"core_seconds_{kind}{parameter:g}"] = seconds
+                row["projected_core_hours"] += (seconds - fixed) * scale / 3600
+                row["projected_gb"] += stored * scale / 1e9
             add_row(rows, row, "laptop_workflow")
-    planned = estimate(blocks, "cpu")
-    print(f"Speed-up: {rows[0]['projected_core_hours'] / rows[1]['projected_core_hours']:.2f}.")
-    print(f"`plan` predicted {(planned.sampling_seconds + planned.scoring_seconds) / whole:.2f} of the time.")
+        planned = estimate(Plan.of(CONFIG, Store(folder / "empty")).left, "cpu")
+    before, now = (row["projected_core_hours"] for row in rows)
+    planned_hours = (planned.sampling_seconds + planned.scoring_seconds) / 3600
+    print(f"Speed-up: {before / now:.2f}.")
+    print(f"`plan` predicted {planned_hours:.1f} core-hours, which is {planned_hours / now:.2f} of the time.")
+
+
+def _weighted_parts() -> list[tuple[dict[str, Any], float]]:
+    """Two parts of the preset, each with the number of times that it counts in the whole.
+
+    The roughest data cost three times as much to sample as the others, so they are timed apart.
+    A random generator stands for the rest. It gets two priors, since one is too few cells for batches.
+    """
+    rng, priors = random.Random(0), CONFIG.weight_variances
+    others = [(kind, value) for kind, values in CONFIG.generators.items() for value in values]
+    others.remove(ROUGHEST)
+    return [
+        (
+            {"generators": {kind: [value]}, "weight_variances": sorted(rng.sample(priors, prior_count))},
+            stands_for * len(priors) / prior_count,
+        )
+        for (kind, value), stands_for, prior_count in [(rng.choice(others), len(others), 2), (ROUGHEST, 1, 1)]
+    ]
 
 
 def _any_fit() -> tuple[Model, Fit, Dataset]:
