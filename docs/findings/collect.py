@@ -23,7 +23,13 @@ CLAIMS_OF = {
     "best_width": [12],
 }
 FILES_OF = {
-    "factorial": ["width_curves.png", "width_curves_relu_2.png", "mismatch.png", "controls.png"],
+    "factorial": [
+        "width_curves.png",
+        "width_curves_relu_2.png",
+        "mismatch.png",
+        "controls.png",
+        "controls_arccos2_2.png",
+    ],
     "replication": [
         "mismatch_wide.png",
         "data_likelihood.png",

@@ -157,6 +157,13 @@ def test_unconverged_fits_decide_nothing():
     assert claims["reason"][on_fits].str.endswith("unusable; 100% of its fits missed convergence").all()
 
 
+def test_a_few_unusable_cases_are_explained_by_their_own_fits():
+    found = evidence(1)
+    found.fits.loc[found.fits["generator_param"] == 3, "converged"] = False
+    reason = claim_tables(CLAIMS, found, {})["claims"].set_index("claim")["reason"]["wins_under_mismatch"]
+    assert reason.endswith("unusable; a case needs at least half of its fits to converge")
+
+
 def test_nuts_at_narrow_widths_is_no_evidence():
     found = evidence(1, sampler="nuts")
     flattering = found.fits.query("study == 'widths' and matched and width == 10").assign(

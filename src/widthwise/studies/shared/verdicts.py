@@ -78,8 +78,10 @@ def _reason(comparisons: Sequence[Comparison], cases: list[dict[str, Any]]) -> s
     if findings["unusable"] and not all(c.enough for c in comparisons):
         parts.append(f"a case needs {MIN_DATASETS} datasets or {MIN_SPLITS} splits")
     fits, missed = sum(c.fits for c in comparisons), sum(c.missed for c in comparisons)
-    if 2 * missed > fits or (findings["unusable"] and any(2 * c.missed > c.fits for c in comparisons)):
+    if 2 * missed > fits:
         parts.append(f"{missed / fits:.0%} of its fits missed convergence")
+    elif findings["unusable"] and any(2 * c.missed > c.fits for c in comparisons):
+        parts.append("a case needs at least half of its fits to converge")
     return "; ".join(parts)
 
 
