@@ -98,8 +98,8 @@ def survive(kinds, slurm, folder, draws, interval=INTERVAL, spread=5, **others):
     """Returns the most seconds of work that a kill cost. A kill comes within `spread` seconds of a save."""
     settings = {"samplers": ["nuts", "collapsed"], "widths": [6], "checkpoint_seconds": interval}
     settings["nuts"] = {"chains": 2, "warmup": draws, "draws": draws, "thin": 5, "max_tree_depth": 8}
-    # A lower target would make the block quick enough to run on the submit host, out of Slurm's reach.
-    settings["collapsed"] = {"target_ess": 60_000, "max_sweeps": 3 * draws}
+    # With less work, the block would run on the submit host, out of Slurm's reach.
+    settings |= {"datasets": 4, "collapsed": {"target_ess": 20_000, "max_sweeps": 3 * draws}}
     settings |= others
     calm = Project(folder / "calm", **settings)
     calm.snakemake()
