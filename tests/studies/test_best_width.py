@@ -18,6 +18,7 @@ from widthwise.studies.shared.evidence import Evidence
 from widthwise.studies.widths.claims import beats_tuned_nngp
 from widthwise.sweep.loading import load_config
 from widthwise.sweep.planning import expand_cells, plan_figures
+from widthwise.sweep.preflight import preflight
 
 
 def test_a_factor_names_the_same_fits_as_the_data_section():
@@ -149,3 +150,18 @@ def test_a_sweep_over_the_datas_factors_and_both_studies(tmp_path, compiled_hmc,
     assert list(pd.read_csv(run.figure("best_width", "csv"))["train_points"]) == [5, 10, 5, 10]
     claims = pd.read_csv(run.table("claims"))
     assert list(claims.query("ours and cases > 0")["claim"]) == ["beats_tuned_nngp", "best_width_grows"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [
+        ({}, []),
+        ({"inputs": [4]}, ["best_width takes inputs and its other factors from its own section"]),
+        ({"inputs": [4], "best_width": {"inputs": None}}, []),
+        ({"datasets": 3}, ["best_width needs 4 datasets"]),
+    ],
+)
+def test_the_study_says_when_it_cannot_do_what_was_asked(settings, expected):
+    said = preflight(load_config(ROOT, [("test", {"preset": "best_width"} | settings)]))
+    assert len(said) == len(expected)
+    assert all(map(str.startswith, said, expected))

@@ -11,6 +11,7 @@ from widthwise.studies.shared.declaring import Subset
 from widthwise.studies.study import Study
 
 _Section: Any = overriding(*Subset.model_fields, *(factor.key for factor in ADDED))
+_FEWEST_DATASETS = 4
 
 
 class BestWidth(Study):
@@ -64,6 +65,21 @@ class BestWidth(Study):
             ours=True,
         ),
     )
+
+    def notes(self, config: Design) -> list[str]:
+        own, notes = self.design(config), super().notes(config)
+        passed_over = [f.key for f in ADDED if getattr(config, f.key) not in (f.default, getattr(own, f.key))]
+        if passed_over:
+            notes.append(
+                f"{self.name} takes {', '.join(passed_over)} and its other factors from its own section, "
+                f"not from the top level; to change them, set them under `{self.name}:`."
+            )
+        if own.datasets < _FEWEST_DATASETS:
+            notes.append(
+                f"{self.name} needs {_FEWEST_DATASETS} datasets to give a win with an error, since half of "
+                "them only choose the width; raise `datasets`."
+            )
+        return notes
 
     def checks(self, design: Design) -> dict[str, Check]:
         return {}  # most of its datasets have too many rows for them
