@@ -1,4 +1,4 @@
-# A few minutes on two cores. It shows every stage at work; it is too small and too short to cite.
+# A few minutes on two AMD EPYC cores. It shows every stage at work; it is too small and too short to cite.
 device: cpu
 datasets: 6
 generators:
