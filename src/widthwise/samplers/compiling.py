@@ -8,6 +8,10 @@ import numba
 from widthwise.fingerprint import fingerprint
 from widthwise.hashing import digest
 
+# For AMD's processors LLVM unrolls loops many times over, which slows loops over a few dozen rows by a tenth.
+# This is the limit that it uses for Intel's. It holds for the whole process, and changes no result.
+llvmlite.binding.set_option("widthwise", "-partial-unrolling-threshold=50")
+
 # These are for functions that only compiled code calls. None allocates, so none need count references.
 _INNER: Any = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
 inner: Any = numba.njit(**_INNER)

@@ -13,17 +13,19 @@ from scipy.special import erfc
 from widthwise.models import predictive
 from widthwise.models.network import Network
 from widthwise.samplers.collapsed.algebra import copy, dot, packed, row_dots
-from widthwise.samplers.collapsed.functions import absolute, polynomial
+from widthwise.samplers.collapsed.functions import polynomial
 from widthwise.samplers.collapsed.lanes import (
     LANES,
     Lanes,
     Pointer,
+    absolute,
     allocate,
     pointer,
     shift,
     splat,
     sqrt,
     where,
+    with_sign_of,
 )
 from widthwise.samplers.compiling import cached, inline, inner
 
@@ -77,7 +79,7 @@ def _erf(z: Lanes) -> Lanes:
     tail = 1.0 / polynomial(_ERF, where(_ERF_END < size, _ERF_END, size))  # noqa: SIM300
     for _ in range(4):
         tail *= tail
-    return where(z < 0.0, tail - 1.0, 1.0 - tail)
+    return with_sign_of(1.0 - tail, z)
 
 
 @inner

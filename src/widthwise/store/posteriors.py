@@ -66,7 +66,7 @@ class PosteriorFile(hdf5.VerifiedFile):
     def fit(self, dataset: int) -> Fit:
         row = self._row(dataset)
         network = self.cell.network
-        weights = network.pack({name: self.file[f"weights/{name}"][row] for name in network.shapes})
+        weights = network.pack({name: stored[row] for name, stored in self._weights.items()})
         drawn = self.file["hyperparameters"][row] if "hyperparameters" in self.file else None
         return replace(self._fit(row, weights), hyperparameters=drawn)
 
@@ -87,6 +87,11 @@ class PosteriorFile(hdf5.VerifiedFile):
             "unconverged": [dataset for dataset, fit in fits.items() if not (fit.failure or fit.converged)],
             "seconds": sum(attempt["seconds"] for attempt in self.provenance["attempts"]),
         }
+
+    @cached_property
+    def _weights(self) -> dict[str, h5py.Dataset]:
+        """Opening one takes longer than reading a fit from it."""
+        return {name: self.file[f"weights/{name}"] for name in self.cell.network.shapes}
 
     @cached_property
     def _small_arrays(self) -> dict[str, Any]:

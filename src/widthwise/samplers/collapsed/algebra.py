@@ -3,7 +3,7 @@
 import numpy as np
 
 from widthwise.samplers.collapsed.functions import log
-from widthwise.samplers.collapsed.lanes import Lanes, Pointer, shift, splat
+from widthwise.samplers.collapsed.lanes import FEW_REGISTERS, Lanes, Pointer, shift, splat, where
 from widthwise.samplers.compiling import inline, inner
 
 
@@ -16,6 +16,13 @@ def packed(row: int, column: int) -> int:
 def copy(source: Pointer, target: Pointer, size: int) -> None:
     for i in range(size):
         target[i] = source[i]
+
+
+@inline
+def copy_where(mask: Lanes, source: Pointer, target: Pointer, size: int) -> None:
+    for i in range(size):
+        # Adding zero keeps the compiler from making this a masked store, which is slow on AMD processors.
+        target[i] = where(mask, source[i], target[i] + 0.0)
 
 
 @inline
@@ -125,10 +132,16 @@ def multiply(matrix: Pointer, vector: Pointer, size: int, out: Pointer) -> None:
         b = q[i] * t + q[i + 1] * u + r[i + 1] * v + s[i + 1] * w
         c = r[i] * t + r[i + 1] * u + r[i + 2] * v + s[i + 2] * w
         d = s[i] * t + s[i + 1] * u + s[i + 2] * v + s[i + 3] * w
-        for j in range(i):
-            value = vector[j]
-            a, b, c, d = a + p[j] * value, b + q[j] * value, c + r[j] * value, d + s[j] * value
-            out[j] = out[j] + p[j] * t + q[j] * u + r[j] * v + s[j] * w
+        if FEW_REGISTERS:  # the same sums in the same order, two rows at a time
+            for j in range(i):
+                a, b, out[j] = a + p[j] * vector[j], b + q[j] * vector[j], out[j] + p[j] * t + q[j] * u
+            for j in range(i):
+                c, d, out[j] = c + r[j] * vector[j], d + s[j] * vector[j], out[j] + r[j] * v + s[j] * w
+        else:
+            for j in range(i):
+                value = vector[j]
+                a, b, c, d = a + p[j] * value, b + q[j] * value, c + r[j] * value, d + s[j] * value
+                out[j] = out[j] + p[j] * t + q[j] * u + r[j] * v + s[j] * w
         out[i], out[i + 1], out[i + 2], out[i + 3] = a, b, c, d
 
 

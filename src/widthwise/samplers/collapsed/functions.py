@@ -18,7 +18,8 @@ from widthwise.samplers.activation_table import (
 from widthwise.samplers.collapsed.lanes import (
     Lanes,
     Pointer,
-    bit_pattern,
+    absolute,
+    bits_as_fraction,
     floor,
     gather,
     splat,
@@ -26,6 +27,7 @@ from widthwise.samplers.collapsed.lanes import (
     sqrt,
     uniform,
     where,
+    with_sign_of,
 )
 from widthwise.samplers.compiling import inline, inner
 
@@ -51,11 +53,6 @@ def polynomial(coefficients: tuple[float, ...], x: Lanes) -> Lanes:
 
 
 @inline
-def absolute(x: Lanes) -> Lanes:
-    return where(x < 0.0, 0.0 - x, x)
-
-
-@inline
 def log(x: Lanes) -> Lanes:
     """This is good to 1e-13, and gives NaN unless x is positive and finite."""
     mantissa, power = split_float(x)
@@ -67,7 +64,7 @@ def log(x: Lanes) -> Lanes:
 @inline
 def log_or_less(x: Lanes) -> Lanes:
     """This is the chord of the logarithm between powers of two, so it is short by 0.06 at most."""
-    return bit_pattern(x) * (math.log(2) / 2**52) - 1023 * math.log(2)
+    return bits_as_fraction(x) * (4096 * math.log(2)) - (4096 + 1023) * math.log(2)
 
 
 @inline
@@ -100,19 +97,26 @@ def fill_normal(generator: Pointer, out: Pointer, count: int) -> None:
 
 
 @inline
-def _erf_parts(z: Lanes) -> tuple[Lanes, Lanes, Lanes]:
-    size = absolute(z)
-    inverse = 1.0 / polynomial(_ERF, size)
-    tail = inverse
+def erf_root(z: Lanes) -> Lanes:
+    """Returns the 16th root of 1 - |erf(z)|, with the sign of z."""
+    return with_sign_of(1.0 / polynomial(_ERF, absolute(z)), z)
+
+
+@inline
+def _sixteenth_power(x: Lanes) -> Lanes:
     for _ in range(4):
-        tail *= tail
-    return size, inverse, tail
+        x *= x
+    return x
+
+
+@inline
+def erf_from_root(root: Lanes) -> Lanes:
+    return with_sign_of(1.0 - _sixteenth_power(root), root)
 
 
 @inline
 def _erf(z: Lanes) -> Lanes:
-    tail = _erf_parts(z)[2]
-    return where(z < 0.0, tail - 1.0, 1.0 - tail)
+    return erf_from_root(erf_root(z))
 
 
 @inline
@@ -160,8 +164,8 @@ def activate(code: int, table: np.ndarray, z: Lanes) -> Lanes:
 
 @inline
 def erf_slope(z: Lanes) -> Lanes:
-    size, inverse, tail = _erf_parts(z)
-    return polynomial(_ERF_SLOPE, size) * inverse * tail
+    root = absolute(erf_root(z))
+    return polynomial(_ERF_SLOPE, absolute(z)) * root * _sixteenth_power(root)
 
 
 @inner

@@ -6,9 +6,9 @@ import numpy as np
 
 from widthwise.samplers.collapsed import marginal
 from widthwise.samplers.collapsed.algebra import add_multiple, copy
-from widthwise.samplers.collapsed.functions import absolute, log, rough_exp
+from widthwise.samplers.collapsed.functions import log, rough_exp
 from widthwise.samplers.collapsed.gradient_move import hamiltonian_move
-from widthwise.samplers.collapsed.lanes import Pointer, pointer, shift, splat, uniform, where
+from widthwise.samplers.collapsed.lanes import Pointer, absolute, pointer, shift, splat, uniform, where
 from widthwise.samplers.collapsed.marginal import Scaled, Work
 from widthwise.samplers.collapsed.pair_move import replace_pair
 from widthwise.samplers.collapsed.unit_moves import sweep_units

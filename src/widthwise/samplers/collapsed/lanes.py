@@ -4,10 +4,12 @@ Arithmetic on it is SIMD by construction, on any processor. Left to vectorise lo
 itself, the compiler gives up on most of them. Arrays of lanes are bare pointers with no bounds checks.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
 
+import llvmlite.binding
 import numba
 import numpy as np
 from llvmlite import ir
@@ -15,6 +17,7 @@ from numba import types
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 from widthwise.samplers.collapsed.settings import CHAINS as LANES
+from widthwise.samplers.compiling import inline, inner
 
 # Callers leave out an intrinsic's first parameter, which its type does not say.
 intrinsic: Any = numba.extending.intrinsic
@@ -24,6 +27,8 @@ Pointer = Any  # in annotations: an array of Lanes
 
 _FLOATS, _INTEGERS = ir.VectorType(ir.DoubleType(), LANES), ir.VectorType(ir.IntType(64), LANES)
 _ALIGNMENT = 8 * LANES
+# AVX2's registers hold only eight numbers of this type, where those of AVX-512 hold 32.
+FEW_REGISTERS = not llvmlite.binding.get_host_cpu_features().get("avx512f")
 
 
 class _LanesType(types.Type):
@@ -43,7 +48,7 @@ register_model(_MaskType)(
 
 def allocate(*shape: int, dtype: Any = np.float64) -> np.ndarray:
     """Returns zeros with a last axis of lanes, aligned as `pointer` needs."""
-    size = int(np.prod(shape)) * _ALIGNMENT
+    size = math.prod(shape) * _ALIGNMENT
     raw = np.zeros(size + _ALIGNMENT, np.uint8)
     start = -raw.ctypes.data % _ALIGNMENT
     return raw[start : start + size].view(dtype).reshape(*shape, LANES)
@@ -139,7 +144,18 @@ def _llvm_function(operation: str) -> Any:
     return intrinsic(lambda _, value: (_lanes(value), build))
 
 
-sqrt, floor = _llvm_function("sqrt"), _llvm_function("floor")
+sqrt, floor, absolute = _llvm_function("sqrt"), _llvm_function("floor"), _llvm_function("fabs")
+
+
+@intrinsic
+def with_sign_of(_: Any, size: Any, sign: Any) -> Any:
+    """Negates `size` where `sign` is negative."""
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        size_bits, sign_bits = (builder.bitcast(value, _INTEGERS) for value in values)
+        return builder.bitcast(builder.xor(size_bits, builder.and_(sign_bits, _integers(1 << 63))), _FLOATS)
+
+    return _lanes(size, sign), build
 
 
 @intrinsic
@@ -176,31 +192,43 @@ def split_float(_: Any, value: Any) -> Any:
 
 
 @intrinsic
-def bit_pattern(_: Any, value: Any) -> Any:
-    """Returns the whole number that a float's bits spell."""
-    return _lanes(value), lambda context, builder, signature, values: builder.sitofp(
-        builder.bitcast(values[0], _INTEGERS), _FLOATS
+def bits_as_fraction(_: Any, value: Any) -> Any:
+    """Returns 1 plus the float's bits read as a binary fraction. Converting an integer is slow in AVX2."""
+    return _lanes(value), lambda context, builder, signature, values: _in_one_to_two(
+        builder, builder.lshr(builder.bitcast(values[0], _INTEGERS), _integers(12))
     )
 
 
 @intrinsic
-def uniform(_: Any, generator: Any) -> Any:
-    """Draws from (0, 1) by Blackman and Vigna's xoshiro256+, whose four words `generator` points to."""
+def _advance(_: Any, words: Any) -> Any:
+    """Makes a step of Blackman and Vigna's xoshiro256+. Returns its four new words, and a draw from (0, 1)."""
+    result = types.Tuple([words, _lanes])
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        slots = [builder.gep(values[0], [ir.IntType(32)(index)]) for index in range(4)]
-        a, b, c, d = (builder.bitcast(builder.load(slot), _INTEGERS) for slot in slots)
+        a, b, c, d = (builder.bitcast(builder.extract_value(values[0], k), _INTEGERS) for k in range(4))
         ca, db = builder.xor(c, a), builder.xor(d, b)
         rotated = builder.or_(builder.shl(db, _integers(45)), builder.lshr(db, _integers(19)))
-        words = (
-            builder.xor(a, db),
-            builder.xor(b, ca),
-            builder.xor(ca, builder.shl(b, _integers(17))),
-            rotated,
-        )
-        for word, slot in zip(words, slots, strict=True):
-            builder.store(builder.bitcast(word, _FLOATS), slot)
+        new = builder.xor(a, db), builder.xor(b, ca), builder.xor(ca, builder.shl(b, _integers(17))), rotated
         above_one = _in_one_to_two(builder, builder.lshr(builder.add(a, d), _integers(12)))
-        return builder.fsub(above_one, _FLOATS([1 - 2**-53] * LANES))
+        drawn = builder.fsub(above_one, _FLOATS([1 - 2**-53] * LANES))
+        new_words = context.make_tuple(builder, words, [builder.bitcast(word, _FLOATS) for word in new])
+        return context.make_tuple(builder, result, [new_words, drawn])
 
-    return _lanes(generator), build
+    return result(words), build
+
+
+@inline
+def uniform(generator: Pointer) -> Lanes:
+    """Draws from (0, 1). `generator` points to four words."""
+    words, drawn = _advance((generator[0], generator[1], generator[2], generator[3]))
+    generator[0], generator[1], generator[2], generator[3] = words
+    return drawn
+
+
+@inner
+def fill_uniform(generator: Pointer, out: Pointer, count: int) -> None:
+    """Gives what as many calls of `uniform` would, but keeps the words in registers."""
+    words = generator[0], generator[1], generator[2], generator[3]
+    for i in range(count):
+        words, out[i] = _advance(words)
+    generator[0], generator[1], generator[2], generator[3] = words

@@ -16,7 +16,7 @@ import numpy as np
 from widthwise.samplers.activation_table import ERF, RELU
 from widthwise.samplers.collapsed import algebra
 from widthwise.samplers.collapsed.algebra import add_multiple, dot, multiply, packed, row_dots, two_dots
-from widthwise.samplers.collapsed.functions import activate, fill_normal, log
+from widthwise.samplers.collapsed.functions import activate, erf_from_root, erf_root, fill_normal, log
 from widthwise.samplers.collapsed.lanes import Lanes, Pointer, pointer, shift, splat
 from widthwise.samplers.compiling import inline, inner
 
@@ -76,7 +76,9 @@ def _unfiltered(
     elif columns == 2 and code == ERF:
         weight, bias = unit[0], unit[1] * design[0, 1]
         for i in range(rows):
-            out[i] = scale * activate(ERF, table, weight * design[i, 0] + bias)
+            out[i] = erf_root(weight * design[i, 0] + bias)
+        for i in range(rows):  # two short loops let the processor overlap more rows than one long one
+            out[i] = scale * erf_from_root(out[i])
     else:
         algebra.matrix_times(design, unit, out)
         for i in range(rows):

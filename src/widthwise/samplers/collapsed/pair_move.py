@@ -14,13 +14,14 @@ from widthwise.samplers.collapsed.algebra import (
     add_multiple,
     add_outer,
     copy,
+    copy_where,
     dot,
     multiply,
     row_dots,
     two_dots,
 )
 from widthwise.samplers.collapsed.functions import log, log_or_less
-from widthwise.samplers.collapsed.lanes import Lanes, Pointer, any_lane, shift, splat, uniform, where
+from widthwise.samplers.collapsed.lanes import Lanes, Pointer, any_lane, fill_uniform, shift, splat, uniform, where
 from widthwise.samplers.collapsed.marginal import Scaled, Work
 from widthwise.samplers.collapsed.unit_moves import draw_widened, widened_prior_share
 from widthwise.samplers.compiling import inline, inner
@@ -29,7 +30,7 @@ _IN_CACHE = 16  # units whose features are paired with all the others before the
 
 
 def scratch_length(bag: int, rows: int, inputs: int) -> int:
-    return bag * (2 * rows + inputs + 6)
+    return bag * (2 * rows + inputs + 7)
 
 
 @inline
@@ -55,7 +56,7 @@ def _draw_pair(
 ) -> tuple[Lanes, Lanes]:
     """The pair whose log density plus Gumbel noise is highest is a draw in proportion to the densities."""
     fit, log_weight = shift(spread, bag), shift(spread, 2 * bag)
-    alone, overlap = shift(spread, 3 * bag), shift(spread, 4 * bag)
+    alone, overlap, chances = shift(spread, 3 * bag), shift(spread, 4 * bag), shift(spread, 5 * bag)
     for a in range(bag):
         alone[a] = log_weight[a] + marginal.gain(spread[a], fit[a])
     best, best_a, best_b = splat(-math.inf), splat(1.0), splat(0.0)
@@ -63,10 +64,11 @@ def _draw_pair(
         for a in range(start + 1, bag):
             count, inverse = min(a - start, _IN_CACHE), 1.0 / spread[a]
             row_dots(shift(features, start * rows), count, shift(solved, a * rows), rows, overlap)
+            fill_uniform(generator, chances, count)
             for k in range(count):
                 b, lean = start + k, overlap[k] * inverse
                 its_spread, its_fit = spread[b] - lean * overlap[k], fit[b] - lean * fit[a]
-                known, chance = alone[a] + log_weight[b], uniform(generator)
+                known, chance = alone[a] + log_weight[b], chances[k]
                 # Few pairs lead, and a bound that needs no logarithm and no division rules out most others.
                 behind = 2.0 * (best - known) + log_or_less(its_spread * chance * chance)
                 if any_lane(behind * its_spread < its_fit * its_fit):
@@ -107,5 +109,4 @@ def replace_pair(
     for place, chosen in ((first, where(swapped, best_a, best_b)), (second, where(swapped, best_b, best_a))):
         for a in range(bag):
             here = (chosen - a) * (chosen - a) < 0.25
-            for k in range(size):
-                units[place * size + k] = where(here, members[a * size + k], units[place * size + k])
+            copy_where(here, shift(members, a * size), shift(units, place * size), size)

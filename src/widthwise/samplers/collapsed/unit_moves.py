@@ -6,7 +6,7 @@ import numpy as np
 
 from widthwise.samplers.activation_table import RELU
 from widthwise.samplers.collapsed import marginal
-from widthwise.samplers.collapsed.algebra import dot
+from widthwise.samplers.collapsed.algebra import copy_where, dot
 from widthwise.samplers.collapsed.functions import fill_normal, log, rough_exp
 from widthwise.samplers.collapsed.lanes import Lanes, Pointer, shift, splat, uniform, where
 from widthwise.samplers.collapsed.marginal import Scaled, Work
@@ -83,10 +83,8 @@ def sweep_units(model: Scaled, work: Work, units: Pointer, noise: float, moves: 
             accept = log(uniform(work.generator)) < log_ratio + new_gain - gain
             gain = where(accept, new_gain, gain)
             spread, fit = where(accept, new_spread, spread), where(accept, new_fit, fit)
-            for k in range(size):
-                unit[k] = where(accept, work.proposal[k], unit[k])
-            for i in range(model.rows):
-                features[i] = where(accept, work.candidate[i], features[i])
+            copy_where(accept, work.proposal, unit, size)
+            copy_where(accept, work.candidate, features, model.rows)
         marginal.insert_unit(model, work, h, noise, pending)
         change += gain - first_gain
     return change
