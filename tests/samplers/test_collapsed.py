@@ -12,7 +12,7 @@ from widthwise.samplers.activation_table import ERF
 from widthwise.samplers.collapsed import functions
 from widthwise.samplers.collapsed.chains import Chains
 from widthwise.samplers.collapsed.kernel import run_sweeps
-from widthwise.samplers.collapsed.lanes import allocate, pointer, shift
+from widthwise.samplers.collapsed.lanes import absolute, allocate, as_singles, pointer, shift, single
 from widthwise.samplers.collapsed.schedule import posterior_schedule
 from widthwise.samplers.collapsed.unit_moves import REDRAW, RESCALE, WALK
 from widthwise.samplers.diagnostics import diagnose
@@ -42,8 +42,8 @@ def test_lane_functions_match_scipy():
             results[count + i] = functions.erf_slope(values[i])
             results[2 * count + i] = functions.log(values[i])
             results[3 * count + i] = functions.rough_exp(values[i]) * functions.rough_exp(0.0 - values[i])
-            results[5 * count + i] = functions.log_or_less(functions.absolute(values[i]))
-            results[6 * count + i] = functions.small_exp(-20.0 * functions.absolute(values[i]))
+            as_singles(shift(results, 5 * count))[i] = functions.log_or_less(single(absolute(values[i])))
+            results[6 * count + i] = functions.small_exp(-20.0 * absolute(values[i]))
         functions.fill_normal(pointer(generator), shift(results, 4 * count), count)
 
     rng, x, generator, out = (
@@ -62,7 +62,8 @@ def test_lane_functions_match_scipy():
     assert np.abs(np.corrcoef(out[4].T) - np.eye(8)).max() < 0.03
     pairs = out[4, ::2].ravel(), out[4, 1::2].ravel()
     assert stats.kstest(np.arctan2(*pairs), "uniform", (-np.pi, 2 * np.pi)).pvalue > 0.01
-    np.testing.assert_allclose(out[5], np.log(np.abs(x)) - 0.03, rtol=0, atol=0.03 + 1e-12)
+    chords = out[5].view(np.float32).reshape(-1, 8)[: len(x)]
+    np.testing.assert_allclose(chords, np.log(np.abs(x)) - 0.03, rtol=0, atol=0.03 + 2e-5)
     np.testing.assert_allclose(out[6], np.exp(-20 * np.abs(x)), rtol=0, atol=1e-13)
 
 

@@ -19,9 +19,9 @@ from widthwise.samplers.collapsed.lanes import (
     Lanes,
     Pointer,
     absolute,
-    bits_as_fraction,
     floor,
     gather,
+    single_bits,
     splat,
     split_float,
     sqrt,
@@ -63,8 +63,8 @@ def log(x: Lanes) -> Lanes:
 
 @inline
 def log_or_less(x: Lanes) -> Lanes:
-    """This is the chord of the logarithm between powers of two, so it is short by 0.06 at most."""
-    return bits_as_fraction(x) * (4096 * math.log(2)) - (4096 + 1023) * math.log(2)
+    """Takes float32. It is the logarithm's chord between powers of two, so it is short by up to 0.06."""
+    return single_bits(x) * (math.log(2) / 2**23) - 127 * math.log(2)
 
 
 @inline

@@ -32,15 +32,20 @@ FEW_REGISTERS = not llvmlite.binding.get_host_cpu_features().get("avx512f")
 
 
 class _LanesType(types.Type):
-    pass
+    def __init__(self, scalar: Any) -> None:
+        super().__init__(f"lanes of {scalar}")
+        self.scalar = scalar
 
 
 class _MaskType(types.Type):
     pass
 
 
-_lanes, _mask = _LanesType("lanes"), _MaskType("mask")
-register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _FLOATS))
+_lanes, _singles, _mask = _LanesType(types.float64), _LanesType(types.float32), _MaskType("mask")
+_SINGLES = ir.VectorType(ir.FloatType(), LANES)
+register_model(_LanesType)(
+    lambda manager, kind: models.PrimitiveModel(manager, kind, _FLOATS if kind == _lanes else _SINGLES)
+)
 register_model(_MaskType)(
     lambda manager, kind: models.PrimitiveModel(manager, kind, ir.VectorType(ir.IntType(1), LANES))
 )
@@ -54,12 +59,14 @@ def allocate(*shape: int, dtype: Any = np.float64) -> np.ndarray:
     return raw[start : start + size].view(dtype).reshape(*shape, LANES)
 
 
-def _widen(context: Any, builder: Any, value: Any, kind: Any) -> Any:
-    if kind == _lanes:
+def _widen(context: Any, builder: Any, value: Any, kind: Any, target: _LanesType = _lanes) -> Any:
+    if kind == target:
         return value
-    first = builder.insert_element(
-        _FLOATS(ir.Undefined), context.cast(builder, value, kind, types.float64), ir.IntType(32)(0)
+    blank, scalar = (
+        context.get_value_type(target)(ir.Undefined),
+        context.cast(builder, value, kind, target.scalar),
     )
+    first = builder.insert_element(blank, scalar, ir.IntType(32)(0))
     return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
 
 
@@ -67,25 +74,57 @@ def _integers(value: int) -> Any:
     return _INTEGERS([value] * LANES)
 
 
-def _binary(operations: list[Any], result: Any, build: Callable[..., Any]) -> None:
+def _lanes_among(*kinds: Any) -> Any:
+    """Returns None if there are no lanes, or if they are of both precisions."""
+    found = {kind for kind in kinds if isinstance(kind, _LanesType)}
+    return found.pop() if len(found) == 1 else None
+
+
+def _binary(operations: list[Any], build: Callable[..., Any], result: Any = None) -> None:
+    def typed(left: Any, right: Any) -> Any:
+        lanes = _lanes_among(left, right)
+        return None if lanes is None else result or lanes
+
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return build(
-            builder, *(_widen(context, builder, *pair) for pair in zip(values, signature.args, strict=True))
-        )
+        pairs, lanes = zip(values, signature.args, strict=True), _lanes_among(*signature.args)
+        return build(builder, *(_widen(context, builder, value, kind, lanes) for value, kind in pairs))
 
     for operation in operations:
-        type_callable(operation)(lambda _: lambda left, right: result if _lanes in (left, right) else None)
+        type_callable(operation)(lambda _: typed)
         for kinds in [(_LanesType, _LanesType), (_LanesType, types.Number), (types.Number, _LanesType)]:
             lower_builtin(operation, *kinds)(lower)
 
 
 _FUSE = ("contract",)
-_binary([operator.add, operator.iadd], _lanes, lambda builder, a, b: builder.fadd(a, b, flags=_FUSE))
-_binary([operator.sub, operator.isub], _lanes, lambda builder, a, b: builder.fsub(a, b, flags=_FUSE))
-_binary([operator.mul, operator.imul], _lanes, lambda builder, a, b: builder.fmul(a, b, flags=_FUSE))
-_binary([operator.truediv, operator.itruediv], _lanes, lambda builder, a, b: builder.fdiv(a, b))
+_binary([operator.add, operator.iadd], lambda builder, a, b: builder.fadd(a, b, flags=_FUSE))
+_binary([operator.sub, operator.isub], lambda builder, a, b: builder.fsub(a, b, flags=_FUSE))
+_binary([operator.mul, operator.imul], lambda builder, a, b: builder.fmul(a, b, flags=_FUSE))
+_binary([operator.truediv, operator.itruediv], lambda builder, a, b: builder.fdiv(a, b))
 # False for NaN, so a proposal that overflows is rejected.
-_binary([operator.lt], _mask, lambda builder, a, b: builder.fcmp_ordered("<", a, b))
+_binary([operator.lt], lambda builder, a, b: builder.fcmp_ordered("<", a, b), _mask)
+
+
+@intrinsic
+def single(_: Any, value: Any) -> Any:
+    """Rounds to float32, for bounds that may be rough. The two precisions never mix by themselves."""
+    return _singles(_lanes), lambda context, builder, signature, values: builder.fptrunc(values[0], _SINGLES)
+
+
+@intrinsic
+def as_singles(_: Any, start: Any) -> Any:
+    """Takes the same memory for an array of float32 lanes, of which it holds twice as many."""
+    kind = types.CPointer(_singles)
+    return kind(start), lambda context, builder, signature, values: builder.bitcast(
+        values[0], context.get_value_type(kind)
+    )
+
+
+@intrinsic
+def single_bits(_: Any, value: Any) -> Any:
+    """Returns the whole number that a float32's bits spell."""
+    return _singles(_singles), lambda context, builder, signature, values: builder.sitofp(
+        builder.bitcast(values[0], ir.VectorType(ir.IntType(32), LANES)), _SINGLES
+    )
 
 
 @intrinsic
@@ -116,18 +155,23 @@ def splat(_: Any, value: Any) -> Any:
 
 @intrinsic
 def where(_: Any, mask: Any, yes: Any, no: Any) -> Any:
+    kind = _singles if _singles in (yes, no) else _lanes
+
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        choices = _widen(context, builder, values[1], yes), _widen(context, builder, values[2], no)
+        choices = (
+            _widen(context, builder, values[1], yes, kind),
+            _widen(context, builder, values[2], no, kind),
+        )
         return builder.select(values[0], *choices)
 
-    return _lanes(mask, yes, no), build
+    return kind(mask, yes, no), build
 
 
 @intrinsic
-def any_lane(_: Any, mask: Any) -> Any:
+def every_lane(_: Any, mask: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.icmp_unsigned(
-            "!=", builder.bitcast(values[0], ir.IntType(LANES)), ir.IntType(LANES)(0)
+            "==", builder.bitcast(values[0], ir.IntType(LANES)), ir.IntType(LANES)(2**LANES - 1)
         )
 
     return types.boolean(mask), build
@@ -135,13 +179,13 @@ def any_lane(_: Any, mask: Any) -> Any:
 
 def _llvm_function(operation: str) -> Any:
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        name = f"llvm.{operation}.v{LANES}f64"
+        name, vector = f"llvm.{operation}.v{LANES}f{signature.args[0].scalar.bitwidth}", values[0].type
         declared = builder.module.globals.get(name)
         return builder.call(
-            declared or ir.Function(builder.module, ir.FunctionType(_FLOATS, [_FLOATS]), name), values
+            declared or ir.Function(builder.module, ir.FunctionType(vector, [vector]), name), values
         )
 
-    return intrinsic(lambda _, value: (_lanes(value), build))
+    return intrinsic(lambda _, value: (value(value), build))
 
 
 sqrt, floor, absolute = _llvm_function("sqrt"), _llvm_function("floor"), _llvm_function("fabs")
@@ -192,16 +236,8 @@ def split_float(_: Any, value: Any) -> Any:
 
 
 @intrinsic
-def bits_as_fraction(_: Any, value: Any) -> Any:
-    """Returns 1 plus the float's bits read as a binary fraction. Converting an integer is slow in AVX2."""
-    return _lanes(value), lambda context, builder, signature, values: _in_one_to_two(
-        builder, builder.lshr(builder.bitcast(values[0], _INTEGERS), _integers(12))
-    )
-
-
-@intrinsic
 def _advance(_: Any, words: Any) -> Any:
-    """Makes a step of Blackman and Vigna's xoshiro256+. Returns its four new words, and a draw from (0, 1)."""
+    """Steps Blackman and Vigna's xoshiro256+. Returns its four new words, and a draw from (0, 1)."""
     result = types.Tuple([words, _lanes])
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:

@@ -7,8 +7,6 @@ drawn from the bag in proportion to its posterior over proposal density. That is
 a bag of m units tries m^2 / 2 pairs for the price of m units' features.
 """
 
-import math
-
 from widthwise.samplers.collapsed import marginal
 from widthwise.samplers.collapsed.algebra import (
     add_multiple,
@@ -20,17 +18,21 @@ from widthwise.samplers.collapsed.algebra import (
     row_dots,
     two_dots,
 )
-from widthwise.samplers.collapsed.functions import log, log_or_less
-from widthwise.samplers.collapsed.lanes import Lanes, Pointer, any_lane, fill_uniform, shift, splat, uniform, where
+from widthwise.samplers.collapsed.lanes import (
+    Pointer,
+    shift,
+    splat,
+    uniform,
+    where,
+)
 from widthwise.samplers.collapsed.marginal import Scaled, Work
+from widthwise.samplers.collapsed.pair_draw import Bag, draw_pair, draw_scratch_length
 from widthwise.samplers.collapsed.unit_moves import draw_widened, widened_prior_share
 from widthwise.samplers.compiling import inline, inner
 
-_IN_CACHE = 16  # units whose features are paired with all the others before the next are read
-
 
 def scratch_length(bag: int, rows: int, inputs: int) -> int:
-    return bag * (2 * rows + inputs + 7)
+    return bag * (2 * rows + inputs + 4) + draw_scratch_length(bag, rows)
 
 
 @inline
@@ -48,35 +50,6 @@ def _unexplained(
             add_multiple(
                 out, work.product[h] * (-1 / noise), shift(work.features, h * model.rows), model.rows
             )
-
-
-@inner
-def _draw_pair(
-    generator: Pointer, bag: int, rows: int, features: Pointer, solved: Pointer, spread: Pointer
-) -> tuple[Lanes, Lanes]:
-    """The pair whose log density plus Gumbel noise is highest is a draw in proportion to the densities."""
-    fit, log_weight = shift(spread, bag), shift(spread, 2 * bag)
-    alone, overlap, chances = shift(spread, 3 * bag), shift(spread, 4 * bag), shift(spread, 5 * bag)
-    for a in range(bag):
-        alone[a] = log_weight[a] + marginal.gain(spread[a], fit[a])
-    best, best_a, best_b = splat(-math.inf), splat(1.0), splat(0.0)
-    for start in range(0, bag, _IN_CACHE):
-        for a in range(start + 1, bag):
-            count, inverse = min(a - start, _IN_CACHE), 1.0 / spread[a]
-            row_dots(shift(features, start * rows), count, shift(solved, a * rows), rows, overlap)
-            fill_uniform(generator, chances, count)
-            for k in range(count):
-                b, lean = start + k, overlap[k] * inverse
-                its_spread, its_fit = spread[b] - lean * overlap[k], fit[b] - lean * fit[a]
-                known, chance = alone[a] + log_weight[b], chances[k]
-                # Few pairs lead, and a bound that needs no logarithm and no division rules out most others.
-                behind = 2.0 * (best - known) + log_or_less(its_spread * chance * chance)
-                if any_lane(behind * its_spread < its_fit * its_fit):
-                    key = known + marginal.gain(its_spread, its_fit) - log(0.0 - log(1.0 - chance))
-                    wins = best < key
-                    best = where(wins, key, best)
-                    best_a, best_b = where(wins, a, best_a), where(wins, b, best_b)
-    return best_a, best_b
 
 
 @inner
@@ -104,7 +77,9 @@ def replace_pair(
         spread[a] = 1.0 + form
         log_weight[a] = -0.5 * widened_prior_share(size) * dot(member, member, size)
 
-    best_a, best_b = _draw_pair(work.generator, bag, rows, features, solved, spread)
+    best_a, best_b = draw_pair(
+        work.generator, Bag(bag, rows, features, solved, spread, fit, log_weight), shift(log_weight, bag)
+    )
     swapped = uniform(work.generator) < 0.5  # or the order would tell old units from new
     for place, chosen in ((first, where(swapped, best_a, best_b)), (second, where(swapped, best_b, best_a))):
         for a in range(bag):
