@@ -115,6 +115,15 @@ def quadratic(matrix: Pointer, vector: Pointer, size: int) -> Lanes:
     return diagonal + 2.0 * below
 
 
+@inline
+def _add_two_rows(p: Pointer, q: Pointer, vector: Pointer, row: int, columns: int, out: Pointer) -> None:
+    """Adds to M v the terms of the first entries of `row` and the next, and of their mirror images."""
+    a, b, t, u = out[row], out[row + 1], vector[row], vector[row + 1]
+    for j in range(columns):
+        a, b, out[j] = a + p[j] * vector[j], b + q[j] * vector[j], out[j] + p[j] * t + q[j] * u
+    out[row], out[row + 1] = a, b
+
+
 @inner
 def multiply(matrix: Pointer, vector: Pointer, size: int, out: Pointer) -> None:
     row = matrix
@@ -132,16 +141,15 @@ def multiply(matrix: Pointer, vector: Pointer, size: int, out: Pointer) -> None:
         b = q[i] * t + q[i + 1] * u + r[i + 1] * v + s[i + 1] * w
         c = r[i] * t + r[i + 1] * u + r[i + 2] * v + s[i + 2] * w
         d = s[i] * t + s[i + 1] * u + s[i + 2] * v + s[i + 3] * w
-        if FEW_REGISTERS:  # the same sums in the same order, two rows at a time
-            for j in range(i):
-                a, b, out[j] = a + p[j] * vector[j], b + q[j] * vector[j], out[j] + p[j] * t + q[j] * u
-            for j in range(i):
-                c, d, out[j] = c + r[j] * vector[j], d + s[j] * vector[j], out[j] + r[j] * v + s[j] * w
-        else:
-            for j in range(i):
-                value = vector[j]
-                a, b, c, d = a + p[j] * value, b + q[j] * value, c + r[j] * value, d + s[j] * value
-                out[j] = out[j] + p[j] * t + q[j] * u + r[j] * v + s[j] * w
+        if FEW_REGISTERS:  # the same sums in the same order
+            out[i], out[i + 1], out[i + 2], out[i + 3] = a, b, c, d
+            _add_two_rows(p, q, vector, i, i, out)
+            _add_two_rows(r, s, vector, i + 2, i, out)
+            continue
+        for j in range(i):
+            value = vector[j]
+            a, b, c, d = a + p[j] * value, b + q[j] * value, c + r[j] * value, d + s[j] * value
+            out[j] = out[j] + p[j] * t + q[j] * u + r[j] * v + s[j] * w
         out[i], out[i + 1], out[i + 2], out[i + 3] = a, b, c, d
 
 
