@@ -71,7 +71,7 @@ def test_the_quick_preset_from_the_wheel(slurm, installed, tmp_path):
 @pytest.mark.slow
 def test_each_batch_is_one_job(slurm, tmp_path):
     project = Project(tmp_path, slurm, widths=[6, 7], datasets=1)
-    project.edit("src/widthwise/sweep/batches.py", "FEWEST_CELLS = 24", "FEWEST_CELLS = 2")
+    project.edit("src/widthwise/sweep/batches.py", "FEWEST_CELLS = 16", "FEWEST_CELLS = 2")
     project.edit("src/widthwise/sweep/resources.py", "_LOCAL_SECONDS = 300", "_LOCAL_SECONDS = 0")
     project.run("snakemake", "--configfile", "mine.yaml", *ON_SLURM, "--until", "tables")
     assert list(project.table()["status"]) == ["ok", "ok"]

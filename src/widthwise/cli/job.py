@@ -46,6 +46,9 @@ def start(
     logger.propagate = False
     logging.raiseExceptions = False  # on a full disk the log fails too, and would bury the real error
     context.obj = Store(results)
+    # Once glibc has freed a block this large, it keeps smaller ones for reuse. Otherwise each fit's arrays
+    # go back to the system, and getting them again takes a fifth of the time of scoring.
+    bytes(2**24)
 
 
 @contextmanager

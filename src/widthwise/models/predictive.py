@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from widthwise.models.mixture import MAX_COMPONENTS, Mixture, sum_logs
-from widthwise.models.model import Model, normal_log_density
+from widthwise.models.mixture import MAX_COMPONENTS, Mixture
+from widthwise.models.model import Model
 from widthwise.models.network import Network
 
 _NUMBERS_AT_ONCE = 200_000  # keeps a batch of features in cache
@@ -75,13 +75,13 @@ def network_predictive(
         origin = mean[0] if origin is None else origin  # moments about a nearby point lose no digits
         offsets = mean - origin
         second += np.einsum("dp,dp->p", offsets, offsets) + variance.sum(axis=0)
-        densities = normal_log_density(y_test, mean, variance + noise)
+        noisy = variance + noise
         for chain in range(numbers[0] // per_chain, numbers[-1] // per_chain + 1):
             own = slice(max(chain * per_chain - numbers[0], 0), (chain + 1) * per_chain - numbers[0])
             first[chain] += offsets[own].sum(axis=0)
-            by_chain[chain] = np.logaddexp(by_chain[chain], sum_logs(densities[own]))
-        quarter = np.logaddexp(quarter, sum_logs(densities[::4]))
-        drawn = np.logaddexp(drawn, sum_logs(normal_log_density(y_test, f, noise)))
+            by_chain[chain] = np.logaddexp(by_chain[chain], _log_sum_densities(y_test, mean[own], noisy[own]))
+        quarter = np.logaddexp(quarter, _log_sum_densities(y_test, mean[::4], noisy[::4]))
+        drawn = np.logaddexp(drawn, _log_sum_densities(y_test, f, noise))
         kept = slice(-numbers[0] % stride, None, stride)
         components.append((mean[kept], variance[kept]))
     means, variances = map(np.concatenate, zip(*components, strict=True))
@@ -96,6 +96,20 @@ def network_predictive(
         by_chain - np.log(per_chain),
         Mixture(np.full(len(means), -np.log(len(means))), means, variances, draws.hyperparameters[::stride]),
     )
+
+
+def _log_sum_densities(y: np.ndarray, means: np.ndarray, variances: np.ndarray) -> np.ndarray:
+    """Sums Gaussian densities over draws. It works in place, and takes no logarithm of a single draw's."""
+    precisions = 1 / variances
+    terms = means - y
+    terms *= terms
+    terms *= precisions
+    least = terms.min(axis=0)
+    np.subtract(least, terms, out=terms)
+    terms *= 0.5
+    np.exp(np.fmax(terms, -600, out=terms), out=terms)  # underflow is slow
+    terms *= np.sqrt(precisions, out=precisions)
+    return np.log(np.ones(len(terms)) @ terms) - (least + np.log(2 * np.pi)) / 2
 
 
 def designs(

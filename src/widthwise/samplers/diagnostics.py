@@ -4,6 +4,9 @@ ArviZ gives the same numbers, and the tests hold these to it. It takes one probe
 slow to import, which would cost more than sampling an easy fit.
 """
 
+from functools import lru_cache
+from typing import NamedTuple
+
 import numpy as np
 from scipy import fft
 from scipy.special import ndtri
@@ -35,47 +38,58 @@ def _diagnose(by_probe: np.ndarray) -> Diagnostics:
     bulk = _normal_scores(order, ordered).reshape(split.shape)
     tails = _normal_scores(order.take(merged), distances.take(merged)).reshape(split.shape)
     with np.errstate(divide="ignore", invalid="ignore"):
-        rhat, ess = np.maximum(_rhat(bulk), _rhat(tails)), _ess(bulk)
+        spread = _spread(bulk)
+        rhat, ess = np.maximum(spread.rhat, _spread(tails).rhat), _ess(spread)
     stuck = (split == split[..., :1]).all(axis=(1, 2))
     return Diagnostics(
         np.where(stuck, np.inf, rhat), np.where(stuck, 0, ess), split.mean((1, 2)), split.std((1, 2))
     )
 
 
+@lru_cache(maxsize=4)
+def _quantiles(count: int) -> np.ndarray:
+    """Tied values share their mean rank, so there is a normal quantile for each half of a rank."""
+    return ndtri((np.arange(2 * count - 1) / 2 + 5 / 8) / (count + 1 / 4))
+
+
 def _normal_scores(places: np.ndarray, ordered: np.ndarray) -> np.ndarray:
     """Takes each probe's sorted values, and returns their ranks' normal quantiles at the places given."""
     count, scores = ordered.shape[1], np.empty(ordered.size)
-    # Tied values share their mean rank, so ranks come in halves.
-    by_doubled_rank = ndtri((np.arange(2 * count - 1) / 2 + 5 / 8) / (count + 1 / 4))
+    by_doubled_rank = _quantiles(count)
     scores[places] = by_doubled_rank[::2]
     tied = np.zeros((len(ordered), count + 1), bool)
     tied[:, 1:-1] = ordered[:, 1:] == ordered[:, :-1]
-    probe, rank = np.nonzero(tied[:, :-1] | tied[:, 1:])
+    probe, rank = np.divmod(np.flatnonzero(tied[:, :-1] | tied[:, 1:]), count)
     opens, closes = ~tied[probe, rank], ~tied[probe, rank + 1]
     scores[places[probe, rank]] = by_doubled_rank[(rank[opens] + rank[closes])[np.cumsum(opens) - 1]]
     return scores
 
 
-def _variances(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The variance within chains, and the estimate that adds the variance between them."""
+class _Spread(NamedTuple):
+    centred: np.ndarray  # the values less their own chain's mean
+    within: np.ndarray  # the variance within chains
+    pooled: np.ndarray  # the estimate that adds the variance between them
+
+    @property
+    def rhat(self) -> np.ndarray:
+        return np.sqrt(self.pooled / self.within)
+
+
+def _spread(values: np.ndarray) -> _Spread:
     draws = values.shape[-1]
-    means = values.mean(axis=2)
+    means = values @ np.full(draws, 1 / draws)
     centred = values - means[..., None]
-    within = np.einsum("pcd,pcd->p", centred, centred) / (values.shape[1] * (draws - 1))
-    return within, within * (draws - 1) / draws + means.var(axis=1, ddof=1)
+    flat = centred.reshape(len(values), -1)
+    within = np.vecdot(flat, flat) / (values.shape[1] * (draws - 1))
+    return _Spread(centred, within, within * (draws - 1) / draws + means.var(axis=1, ddof=1))
 
 
-def _rhat(values: np.ndarray) -> np.ndarray:
-    within, pooled = _variances(values)
-    return np.sqrt(pooled / within)
-
-
-def _ess(values: np.ndarray) -> np.ndarray:
-    probes, chains, draws = values.shape
+def _ess(spread: _Spread) -> np.ndarray:
+    centred, within, pooled = spread
+    probes, chains, draws = centred.shape
     padded = fft.next_fast_len(2 * draws, real=True)
-    spectrum = fft.rfft(values - values.mean(axis=2, keepdims=True), padded)
+    spectrum = fft.rfft(centred, padded)
     autocovariance = fft.irfft((spectrum.real**2 + spectrum.imag**2).mean(axis=1), padded) / draws
-    within, pooled = _variances(values)
     pair_count = max((draws - 1) // 2, 1)
     correlation = 1 - (within[:, None] - autocovariance[:, : 2 * pair_count]) / pooled[:, None]
     correlation[:, 0] = 1

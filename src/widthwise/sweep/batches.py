@@ -13,7 +13,7 @@ from widthwise.cells.cell import Block, Cell
 from widthwise.sweep import costs
 from widthwise.sweep.bundles import Bundle
 
-FEWEST_CELLS = 24  # below it a job per block wastes under a minute, and keeps more cores busy
+FEWEST_CELLS = 16  # below it a job per block wastes a minute at most, and keeps more cores busy
 _BATCH_SECONDS = 600
 _CELL_SECONDS = _BATCH_SECONDS / 4
 

@@ -12,7 +12,7 @@ from widthwise.samplers.collapsed.pair_move import scratch_length
 from widthwise.samplers.interface import Problem
 
 _WARMUP_SHARE = 0.2  # this share of all sweeps is dropped, however long the run grows
-_WORK_PER_CALL = 30_000  # in values of features; it is a few milliseconds
+_WORK_PER_CALL = 150_000  # in values of features; it is about 20 milliseconds
 _START_SPREAD = 1.5  # chains start from a prior that is this many times wider
 
 
@@ -99,7 +99,7 @@ class Chains:
         return self._count == self._target
 
     def step(self) -> None:
-        """Makes a few sweeps of warm-up, or a few records. How they are grouped changes no draw."""
+        """Makes a few sweeps of warm-up, or a few records. How they are grouped changes only rounding."""
         if self.sweeps < self.schedule.warmup:
             records, thin, count = 0, 0, min(self._sweeps_per_call, self.schedule.warmup - self.sweeps)
         else:

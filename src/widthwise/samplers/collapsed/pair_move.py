@@ -9,13 +9,11 @@ a bag of m units tries m^2 / 2 pairs for the price of m units' features.
 
 from widthwise.samplers.collapsed import marginal
 from widthwise.samplers.collapsed.algebra import (
-    add_multiple,
     add_outer,
     copy,
     copy_where,
     dot,
     multiply,
-    row_dots,
     two_dots,
 )
 from widthwise.samplers.collapsed.lanes import (
@@ -40,16 +38,18 @@ def _unexplained(
     model: Scaled, work: Work, first: int, second: int, own: Pointer, noise: float, out: Pointer
 ) -> None:
     """Computes C^-1 p, for the covariance C without the two units."""
-    row_dots(work.features, model.size, own, model.rows, work.overlaps)
-    work.overlaps[first] = work.overlaps[second] = splat(0.0)
-    multiply(work.inverse, work.overlaps, model.size, work.product)
-    for i in range(model.rows):
-        out[i] = own[i] * (1 / noise)
+    rows = model.rows
     for h in range(model.size):
+        kept = h != first and h != second
+        work.overlaps[h] = dot(shift(work.features, h * rows), own, rows) if kept else splat(0.0)
+    multiply(work.inverse, work.overlaps, model.size, work.product)
+    so_far, factor = own, 1 / noise
+    for h in range(model.size):  # the bias is always among them
         if h != first and h != second:
-            add_multiple(
-                out, work.product[h] * (-1 / noise), shift(work.features, h * model.rows), model.rows
-            )
+            other, share = shift(work.features, h * rows), work.product[h] * (1 / noise)
+            for i in range(rows):
+                out[i] = factor * so_far[i] - share * other[i]
+            so_far, factor = out, 1.0
 
 
 @inner

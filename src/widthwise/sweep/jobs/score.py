@@ -25,7 +25,6 @@ from widthwise.sweep.costs import predicting_seconds_per_fit
 log = logging.getLogger(__name__)
 
 _COMPILED_FROM_SECONDS = 3  # of scoring by NumPy; loading compiled code takes about one
-_REUSED_BYTES = 2**24
 
 
 def score_batch(store: Store, blocks: Sequence[tuple[Cell, Span]], version: str) -> None:
@@ -39,9 +38,6 @@ def score_block(
     store: Store, cell: Cell, span: Span, version: str, known: dict[int, Baselines] | None = None
 ) -> None:
     """`version` is this code's fingerprint, which names the file of scores."""
-    # Once glibc has freed a block this large, it keeps smaller ones for reuse. Otherwise each fit's arrays
-    # go back to the system, and getting them again takes a fifth of the time.
-    np.empty(_REUSED_BYTES, np.uint8)
     record, rows = begin_record(), []
     activation_named(
         cell.network.activation, cell.network.plugin
