@@ -103,7 +103,7 @@ def _weighted_parts() -> list[tuple[dict[str, Any], float]]:
     """Two parts of the preset, each with the number of times that it counts in the whole.
 
     The roughest data cost three times as much to sample as the others, so they are timed apart.
-    A random generator stands for the rest. It gets two priors, since one is too few cells for batches.
+    A random generator stands for the rest. It is quick, so it gets two priors.
     """
     rng, priors = random.Random(0), CONFIG.weight_variances
     others = [(kind, value) for kind, values in CONFIG.generators.items() for value in values]

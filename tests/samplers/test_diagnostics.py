@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
+from widthwise.samplers.collapsed import ranks
 from widthwise.samplers.convergence import is_converged
-from widthwise.samplers.diagnostics import diagnose
+from widthwise.samplers.diagnostics import bulk_and_tail_scores, diagnose
 
 
 @pytest.mark.parametrize("draws", [200, 301])
@@ -18,6 +19,13 @@ def test_diagnostics_match_arviz(draws, memory):
     for probe in range(4):
         assert found.rhat[probe] == pytest.approx(arviz.rhat(values[..., probe]), rel=1e-3)
         assert found.ess[probe] == pytest.approx(arviz.ess(values[..., probe], method="bulk"), rel=1e-2)
+
+
+@pytest.mark.parametrize("count", [1, 2, 7, 800])
+def test_compiled_scores_equal_numpys(count):
+    values = np.random.default_rng(count).standard_t(3, (40, count))
+    values[:10], values[10], values[11] = values[:10].round(), 1, values[11].clip(0)  # ties
+    np.testing.assert_array_equal(ranks.bulk_and_tail_scores(values), bulk_and_tail_scores(values))
 
 
 def test_chains_that_never_move_have_not_converged():

@@ -4,6 +4,7 @@ ArviZ gives the same numbers, and the tests hold these to it. It takes one probe
 slow to import, which would cost more than sampling an easy fit.
 """
 
+from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -15,28 +16,33 @@ from widthwise.samplers.convergence import Diagnostics
 
 _NUMBERS_AT_ONCE = 50_000  # ranking makes some ten copies
 
-
-def diagnose(values: np.ndarray) -> Diagnostics:
-    """Takes `values` of shape (chains, draws, probes). A probe at which no chain moves has R-hat inf."""
-    by_probe = np.moveaxis(values, -1, 0)
-    step = max(_NUMBERS_AT_ONCE // by_probe[0].size, 1)
-    parts = [_diagnose(by_probe[start : start + step]) for start in range(0, len(by_probe), step)]
-    return Diagnostics(*map(np.concatenate, zip(*parts, strict=True)))
+Scores = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 
 
-def _diagnose(by_probe: np.ndarray) -> Diagnostics:
-    half = by_probe.shape[-1] // 2
-    split = np.concatenate([by_probe[..., :half], by_probe[..., -half:]], axis=1).astype(np.float64, "C")
-    flat = split.reshape(len(split), -1)
-    count = flat.shape[1]
-    starts = count * np.arange(len(flat))[:, None]
-    order = np.argsort(flat) + starts
-    ordered = flat.take(order)
+def bulk_and_tail_scores(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Returns normal scores of the ranks of each row's values, and of their distances from its median."""
+    count = values.shape[1]
+    starts = count * np.arange(len(values))[:, None]
+    order = np.argsort(values) + starts
+    ordered = values.take(order)
     # Distances from the median fall and then rise, so a stable sort has only two runs to merge.
     distances = np.abs(ordered - ordered[:, [(count - 1) // 2, count // 2]].mean(axis=1, keepdims=True))
     merged = np.argsort(distances, kind="stable") + starts
-    bulk = _normal_scores(order, ordered).reshape(split.shape)
-    tails = _normal_scores(order.take(merged), distances.take(merged)).reshape(split.shape)
+    return _normal_scores(order, ordered), _normal_scores(order.take(merged), distances.take(merged))
+
+
+def diagnose(values: np.ndarray, scores: Scores = bulk_and_tail_scores) -> Diagnostics:
+    """Takes `values` of shape (chains, draws, probes). A probe at which no chain moves has R-hat inf."""
+    by_probe = np.moveaxis(values, -1, 0)
+    step = max(_NUMBERS_AT_ONCE // by_probe[0].size, 1)
+    parts = [_diagnose(by_probe[start : start + step], scores) for start in range(0, len(by_probe), step)]
+    return Diagnostics(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _diagnose(by_probe: np.ndarray, scores: Scores) -> Diagnostics:
+    half = by_probe.shape[-1] // 2
+    split = np.concatenate([by_probe[..., :half], by_probe[..., -half:]], axis=1).astype(np.float64, "C")
+    bulk, tails = (each.reshape(split.shape) for each in scores(split.reshape(len(split), -1)))
     with np.errstate(divide="ignore", invalid="ignore"):
         spread = _spread(bulk)
         rhat, ess = np.maximum(spread.rhat, _spread(tails).rhat), _ess(spread)
@@ -47,7 +53,7 @@ def _diagnose(by_probe: np.ndarray) -> Diagnostics:
 
 
 @lru_cache(maxsize=4)
-def _quantiles(count: int) -> np.ndarray:
+def quantiles_by_doubled_rank(count: int) -> np.ndarray:
     """Tied values share their mean rank, so there is a normal quantile for each half of a rank."""
     return ndtri((np.arange(2 * count - 1) / 2 + 5 / 8) / (count + 1 / 4))
 
@@ -55,14 +61,14 @@ def _quantiles(count: int) -> np.ndarray:
 def _normal_scores(places: np.ndarray, ordered: np.ndarray) -> np.ndarray:
     """Takes each probe's sorted values, and returns their ranks' normal quantiles at the places given."""
     count, scores = ordered.shape[1], np.empty(ordered.size)
-    by_doubled_rank = _quantiles(count)
+    by_doubled_rank = quantiles_by_doubled_rank(count)
     scores[places] = by_doubled_rank[::2]
     tied = np.zeros((len(ordered), count + 1), bool)
     tied[:, 1:-1] = ordered[:, 1:] == ordered[:, :-1]
     probe, rank = np.divmod(np.flatnonzero(tied[:, :-1] | tied[:, 1:]), count)
     opens, closes = ~tied[probe, rank], ~tied[probe, rank + 1]
     scores[places[probe, rank]] = by_doubled_rank[(rank[opens] + rank[closes])[np.cumsum(opens) - 1]]
-    return scores
+    return scores.reshape(ordered.shape)
 
 
 class _Spread(NamedTuple):
