@@ -13,7 +13,7 @@ from scipy.special import erfc
 from widthwise.models import predictive
 from widthwise.models.network import Network
 from widthwise.samplers.collapsed.algebra import copy, dot, packed, row_dots
-from widthwise.samplers.collapsed.functions import polynomial
+from widthwise.samplers.collapsed.functions import polynomial, sixteenth_power
 from widthwise.samplers.collapsed.lanes import (
     LANES,
     Lanes,
@@ -76,10 +76,8 @@ def _in_lanes(rows: np.ndarray) -> np.ndarray:
 def _erf(z: Lanes) -> Lanes:
     """This is good to 1e-12, where the sampler's quicker one is good to 3e-7."""
     size = absolute(z)
-    tail = 1.0 / polynomial(_ERF, where(_ERF_END < size, _ERF_END, size))  # noqa: SIM300
-    for _ in range(4):
-        tail *= tail
-    return with_sign_of(1.0 - tail, z)
+    root = 1.0 / polynomial(_ERF, where(_ERF_END < size, _ERF_END, size))  # noqa: SIM300
+    return with_sign_of(1.0 - sixteenth_power(root), z)
 
 
 @inner

@@ -103,7 +103,7 @@ def erf_root(z: Lanes) -> Lanes:
 
 
 @inline
-def _sixteenth_power(x: Lanes) -> Lanes:
+def sixteenth_power(x: Lanes) -> Lanes:
     for _ in range(4):
         x *= x
     return x
@@ -111,7 +111,7 @@ def _sixteenth_power(x: Lanes) -> Lanes:
 
 @inline
 def erf_from_root(root: Lanes) -> Lanes:
-    return with_sign_of(1.0 - _sixteenth_power(root), root)
+    return with_sign_of(1.0 - sixteenth_power(root), root)
 
 
 @inline
@@ -165,7 +165,7 @@ def activate(code: int, table: np.ndarray, z: Lanes) -> Lanes:
 @inline
 def erf_slope(z: Lanes) -> Lanes:
     root = absolute(erf_root(z))
-    return polynomial(_ERF_SLOPE, absolute(z)) * root * _sixteenth_power(root)
+    return polynomial(_ERF_SLOPE, absolute(z)) * root * sixteenth_power(root)
 
 
 @inner

@@ -4,7 +4,7 @@ import math
 
 from widthwise.samplers.activation_table import RELU
 from widthwise.samplers.collapsed import marginal
-from widthwise.samplers.collapsed.algebra import add_multiple, copy, dot, matrix_times, row_dots
+from widthwise.samplers.collapsed.algebra import add_multiple, copy, copy_where, dot, matrix_times, row_dots
 from widthwise.samplers.collapsed.functions import fill_normal, log, rough_exp, slope
 from widthwise.samplers.collapsed.lanes import Lanes, Pointer, pointer, shift, splat, uniform, where
 from widthwise.samplers.collapsed.marginal import Scaled, Work
@@ -64,6 +64,5 @@ def hamiltonian_move(
         potential = _potential(model, work, weights, noise, gradient)
         add_multiple(momentum, -0.5 * step, gradient, count)
     accept = log(uniform(work.generator)) < before - potential - 0.5 * dot(momentum, momentum, count)
-    for k in range(hidden):
-        units[k] = where(accept, weights[k], units[k])
+    copy_where(accept, weights, units, hidden)
     return where(accept, 1.0, 0.0)

@@ -55,7 +55,7 @@ class _Rounded(NamedTuple):
 
 
 def draw_scratch_length(size: int, rows: int) -> int:
-    return 2 * _IN_CACHE + (size + _AT_ONCE) * (rows + 2) + size
+    return 2 * _IN_CACHE + size + (size + _AT_ONCE) * (rows + 2)
 
 
 @inline
@@ -112,8 +112,8 @@ def _needed(best: Lanes, alone: Lanes) -> Lanes:
 def draw_pair(generator: Pointer, bag: Bag, spare: Pointer) -> tuple[Lanes, Lanes]:
     """Returns the places of the two units. The later one comes first."""
     rows, chances, correlations = bag.rows, spare, as_singles(shift(spare, _IN_CACHE))
-    rounded = _round(bag, shift(spare, 2 * _IN_CACHE))
-    alone = shift(spare, 2 * _IN_CACHE + (bag.size + _AT_ONCE) * (rows + 2))
+    alone = shift(spare, 2 * _IN_CACHE)
+    rounded = _round(bag, shift(alone, bag.size))
     for a in range(bag.size):
         alone[a] = bag.log_weight[a] + gain(bag.spread[a], bag.fit[a])
     best, best_a, best_b = splat(-math.inf), splat(1.0), splat(0.0)
