@@ -10,6 +10,7 @@ Expectation = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 # An expectation, and its derivatives by cov and by var1. The first of those is E[phi'(u) phi'(v)].
 Slopes = tuple[np.ndarray, np.ndarray, np.ndarray]
 
+_LARGE = 5000  # entries, which the paper's datasets stay below
 _NUDGE = 1e-6  # of a variance, for a finite difference
 LEAK = 0.01  # the slope of leaky ReLU below 0
 # tanh is a scale mixture of erfs. These weights and scales, fitted by least squares, give it to 2.1e-7.
@@ -47,6 +48,13 @@ def determinant(cov: np.ndarray, var1: np.ndarray, var2: np.ndarray) -> np.ndarr
     return np.maximum(var1 * var2 - cov**2, 0)
 
 
+def _is_large_matrix(cov: np.ndarray, var1: np.ndarray, var2: np.ndarray) -> bool:
+    """Whether these are a matrix that repays loading Numba, with a column and a row of variances."""
+    if np.ndim(cov) != 2 or cov.size < _LARGE:
+        return False
+    return np.shape(var1) == (len(cov), 1) and np.shape(var2) in (cov.shape[1:], (1, cov.shape[1]))
+
+
 def erf(cov: np.ndarray, var1: np.ndarray, var2: np.ndarray) -> np.ndarray:
     """(2 / pi) asin(2 cov / sqrt((1 + 2 var1) (1 + 2 var2)))."""
     cosine = np.sqrt(1 + 2 * (var1 + var2) + 4 * determinant(cov, var1, var2))
@@ -61,11 +69,19 @@ def erf_slopes(cov: np.ndarray, var1: np.ndarray, var2: np.ndarray) -> Slopes:
 
 def relu(cov: np.ndarray, var1: np.ndarray, var2: np.ndarray) -> np.ndarray:
     """sqrt(var1 var2) (sin t + (pi - t) cos t) / (2 pi), where t is the angle between u and v."""
+    if _is_large_matrix(cov, var1, var2):
+        from widthwise.models import arc_cosine
+
+        return np.asarray(arc_cosine.values(np.ascontiguousarray(cov), var1.flatten(), var2.flatten()))
     sine = np.sqrt(determinant(cov, var1, var2))
     return (sine + (np.pi - np.arctan2(sine, cov)) * cov) / (2 * np.pi)
 
 
 def relu_slopes(cov: np.ndarray, var1: np.ndarray, var2: np.ndarray) -> Slopes:
+    if _is_large_matrix(cov, var1, var2):
+        from widthwise.models import arc_cosine
+
+        return tuple(arc_cosine.slopes(np.ascontiguousarray(cov), var1.flatten(), var2.flatten()))
     sine = np.sqrt(determinant(cov, var1, var2))
     by_cov = np.arctan2(sine, -cov) / (2 * np.pi)
     return sine / (2 * np.pi) + by_cov * cov, by_cov, sine / (4 * np.pi * var1 + 1e-300)

@@ -12,7 +12,7 @@ from scipy.special import erfc
 
 from widthwise.models import predictive
 from widthwise.models.model import Model
-from widthwise.samplers.compiling import cached, inline, inner
+from widthwise.compiling import cached, inline, inner
 from widthwise.samplers.simd.activations import at_most, erf_from_root
 from widthwise.samplers.simd.algebra import copy, dot, packed, row_dots
 from widthwise.samplers.simd.functions import polynomial

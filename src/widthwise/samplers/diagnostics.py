@@ -11,7 +11,7 @@ import numpy as np
 from scipy import fft
 from scipy.special import ndtri
 
-from widthwise.samplers.compiling import cached, inner
+from widthwise.compiling import cached, inner
 from widthwise.samplers.convergence import Diagnostics
 
 _NUMBERS_AT_ONCE = 50_000  # ranking makes some ten copies

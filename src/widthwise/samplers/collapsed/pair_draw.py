@@ -8,7 +8,7 @@ float64, and so the draw is the one that computing them all would give.
 import math
 from typing import NamedTuple
 
-from widthwise.samplers.compiling import inline, inner
+from widthwise.compiling import inline, inner
 from widthwise.samplers.simd.algebra import dot, gain
 from widthwise.samplers.simd.functions import log, log_or_less
 from widthwise.samplers.simd.lanes import (

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from widthwise.samplers.compiling import inner
+from widthwise.compiling import inner
 from widthwise.samplers.hmc.density import hyperprior_energy, misfit, sum_of_squares
 from widthwise.samplers.hmc.layout import Model, Status
 from widthwise.samplers.hmc.random import normal, uniform

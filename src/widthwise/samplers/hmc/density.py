@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from widthwise.samplers.compiling import inline, inner
+from widthwise.compiling import inline, inner
 from widthwise.samplers.hmc.layout import LANES, Model, Work
 from widthwise.samplers.hmc.network import backward, forward
 from widthwise.samplers.simd.activations import SHARP

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from widthwise.samplers.activation_table import LEAKY_RELU, RELU
-from widthwise.samplers.compiling import cached, inner
+from widthwise.compiling import cached, inner
 from widthwise.samplers.hmc.conditionals import draw_output_bias, move_bias_sd, move_noise_sd, move_weight_sd
 from widthwise.samplers.hmc.cost import OTHER_MOVES
 from widthwise.samplers.hmc.density import residual_sums, scale

@@ -7,7 +7,7 @@ core's multipliers busy and still fit in its sixteen registers. Neither pass inc
 import numpy as np
 
 from widthwise.samplers.activation_table import RELU
-from widthwise.samplers.compiling import inline, inner
+from widthwise.compiling import inline, inner
 from widthwise.samplers.hmc.layout import TILE, Model, Work
 from widthwise.samplers.simd.activations import rounded_relu, value_and_slope
 from widthwise.samplers.simd.lanes import Lanes, Pointer, pointer, shift, splat_single, total

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from widthwise.samplers.compiling import inner
+from widthwise.compiling import inner
 from widthwise.samplers.hmc.layout import Status
 
 

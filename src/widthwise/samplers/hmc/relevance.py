@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from widthwise.samplers.compiling import inline, inner
+from widthwise.compiling import inline, inner
 from widthwise.samplers.hmc.density import prior_scale, sum_of_squares
 from widthwise.samplers.hmc.layout import Model, Status, Work
 from widthwise.samplers.hmc.random import normal, uniform

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from widthwise.samplers.compiling import inline, inner
+from widthwise.compiling import inline, inner
 from widthwise.samplers.hmc import relevance
 from widthwise.samplers.hmc.density import (
     hyperprior_energy,

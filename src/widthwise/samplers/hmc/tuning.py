@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from widthwise.samplers.compiling import inner
+from widthwise.compiling import inner
 from widthwise.samplers.hmc.cost import MAX_LEAPFROG_STEPS
 from widthwise.samplers.hmc.layout import Model, Status, Work
 from widthwise.samplers.hmc.random import uniform

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from widthwise.samplers.compiling import inner
+from widthwise.compiling import inner
 from widthwise.samplers.hmc.density import misfit, residual_sums, scale
 from widthwise.samplers.hmc.layout import TILE, Model, Status, Work
 from widthwise.samplers.hmc.network import BLOCK, forward

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from widthwise.samplers.compiling import cached
+from widthwise.compiling import cached
 from widthwise.samplers.simd.algebra import gain, matrix_times
 from widthwise.samplers.simd.functions import small_exp
 from widthwise.samplers.simd.lanes import LANES, allocate, pointer, splat, where

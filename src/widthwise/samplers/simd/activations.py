@@ -6,7 +6,7 @@ import numpy as np
 
 from widthwise.models.expectations import LEAK
 from widthwise.samplers.activation_table import END, ERF, GELU, LEAKY_RELU, RELU, TANH
-from widthwise.samplers.compiling import inline, inner
+from widthwise.compiling import inline, inner
 from widthwise.samplers.simd.functions import polynomial
 from widthwise.samplers.simd.lanes import Lanes, absolute, look_up, where, with_sign_of
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from widthwise.samplers.compiling import inline, inner
+from widthwise.compiling import inline, inner
 from widthwise.samplers.simd.functions import log
 from widthwise.samplers.simd.lanes import FEW_REGISTERS, Lanes, Pointer, shift, splat, where
 

@@ -2,7 +2,7 @@
 
 import math
 
-from widthwise.samplers.compiling import inline, inner
+from widthwise.compiling import inline, inner
 from widthwise.samplers.simd.lanes import (
     Lanes,
     Pointer,
