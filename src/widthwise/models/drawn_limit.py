@@ -12,31 +12,48 @@ from scipy.optimize import minimize
 
 from widthwise.errors import WidthwiseError
 from widthwise.models.hyperparameters import Drawn
+from widthwise.models.latent_marginal import LatentMarginal
+from widthwise.models.likelihoods import Categorical, GaussianNoise, StudentNoise
 from widthwise.models.marginal import Marginal, Point
 from widthwise.models.model import Model
 from widthwise.models.threads import one_blas_thread
+from widthwise.models.weighted_marginal import WeightedMarginal
 
-MOST_ROWS = 2000  # that the chain learns from, since it holds some twenty matrices of rows by rows
 SEGMENTS = 4  # The chain's stretches stand in for independent chains, to give its sampling error.
 _WORK = 1e8  # sets the number of gradients: about 500 on 400 rows
 _FEWEST_GRADIENTS, _MOST_GRADIENTS = 160, 700
 _ROUGH_ROWS, _SEARCH_GRADIENTS = 250, 30
+_ROUNDS, _ROUND_GRADIENTS = 5, 10  # With latent variables, the search takes turns with drawing them.
 _WARMUP_SHARE, _WARMUP_STAGES = 0.3, 3
 _LENGTH, _MOST_STEPS, _ACCEPTANCE = 1.6, 8, 0.7  # a trajectory's length is in posterior sds
-_DRAWS_TIMES_ROWS, _FEWEST_DRAWS = (
-    15_000,
-    12,
-)  # many rows leave the draws alike, and each is dear to predict by
+# Many rows leave the draws alike, and each is dear to predict by.
+_DRAWS_TIMES_ROWS, _FEWEST_DRAWS = 15_000, 12
+
+_State = tuple[np.ndarray, dict[str, np.ndarray]]  # a position, and the latent variables there
+
+MARGINALS: dict[type, type[Marginal]] = {
+    GaussianNoise: Marginal,
+    StudentNoise: WeightedMarginal,
+    Categorical: LatentMarginal,
+}
 
 
 @one_blas_thread()
 def draw_hyperparameters(model: Model, x: np.ndarray, y: np.ndarray, gradients: int | None = None) -> Drawn:
-    """Returns draws of all the model's hyperparameters, in the order of the chain."""
-    some = np.sort(np.random.default_rng(0).permutation(len(x))[:MOST_ROWS])
+    """Returns draws of all the model's hyperparameters and any latent variables, in the chain's order."""
+    model.likelihood.require("the NNGP", *MARGINALS)
+    kind, rng = MARGINALS[type(model.likelihood)], np.random.default_rng(0)
+    some = np.sort(np.random.default_rng(0).permutation(len(x))[: kind.most_rows])
     # An input that is always 0 stays out of the chain, where it would change the draws but not the posterior.
     used = x.any(axis=0) | (not x.any())
-    smaller = replace(model, network=replace(model.network, inputs=int(used.sum())))
-    drawn = _chain(smaller, np.ascontiguousarray(x[some][:, used]), y[some], gradients)
+    smaller, x = replace(model, network=replace(model.network, inputs=int(used.sum()))), x[:, used]
+    marginal = kind(smaller, np.ascontiguousarray(x[some]), y[some])
+    kept = _chain(marginal, gradients, rng)
+    if marginal.has_latents and len(some) < len(x):
+        kept = _with_every_row(kind(smaller, x, y), [position for position, _ in kept], rng)
+    draws = [marginal.values_at(position) | latents for position, latents in kept]
+    drawn = {name: np.array([each[name] for each in draws]) for name in draws[0]}
+    drawn |= smaller.with_fixed(drawn, len(draws))
     for name, shape in model.shapes.items():
         if shape:
             own, drawn[name] = drawn[name], np.zeros((len(drawn[name]), *shape))
@@ -44,12 +61,11 @@ def draw_hyperparameters(model: Model, x: np.ndarray, y: np.ndarray, gradients: 
     return drawn
 
 
-def _chain(model: Model, x: np.ndarray, y: np.ndarray, gradients: int | None) -> Drawn:
-    rows, network = len(x), model.network
-    work = rows**2 * (model.layer.cost * network.depth + network.inputs / 100 + rows / 2000)
+def _chain(marginal: Marginal, gradients: int | None, rng: np.random.Generator) -> list[_State]:
+    model, rows = marginal.model, len(marginal.x)
+    work = rows**2 * (model.layer.cost * model.network.depth + model.network.inputs / 100 + rows / 2000)
     gradients = gradients or int(np.clip(_WORK / work, _FEWEST_GRADIENTS, _MOST_GRADIENTS))
-    marginal, rng = Marginal(model, x, y), np.random.default_rng(0)
-    point, step, curvatures, positions = _near_the_mode(marginal, rng), 0.3, list[np.ndarray](), []
+    point, step, curvatures, states = _near_the_mode(marginal, rng), 0.3, list[np.ndarray](), []
     warmup, spent, made = _WARMUP_SHARE * gradients, 0, 0
     while spent < gradients:
         if len(curvatures) <= _WARMUP_STAGES * min(spent / warmup, 1):
@@ -59,12 +75,30 @@ def _chain(model: Model, x: np.ndarray, y: np.ndarray, gradients: int | None) ->
         spent, made = spent + steps, made + 1
         # The step adapts ever less, which keeps the right limit.
         step = min(step * math.exp((acceptance - _ACCEPTANCE) * 4 / (made + 4)), 1.0)
+        if marginal.has_latents:
+            point = _point(marginal, marginal.renew(point, rng, spent <= warmup))
         if spent > warmup:
-            positions.append(point.position)
+            states.append((point.position, marginal.latents))
+    count = min(len(states), max(_DRAWS_TIMES_ROWS // rows, _FEWEST_DRAWS))
+    return [states[(n + 1) * len(states) // count - 1] for n in range(count)]
 
-    count = min(len(positions), max(_DRAWS_TIMES_ROWS // rows, _FEWEST_DRAWS))
-    kept = [marginal.values_at(positions[(n + 1) * len(positions) // count - 1]) for n in range(count)]
-    return model.with_fixed({name: np.array([each[name] for each in kept]) for name in kept[0]}, count)
+
+def _with_every_row(marginal: Marginal, positions: list[np.ndarray], rng: np.random.Generator) -> list[_State]:
+    """Draws the latent variables of all rows, at hyperparameters that were learned from some of them."""
+    states = []
+    for number, position in enumerate([positions[0]] * _ROUNDS + positions):
+        marginal.renew(_point(marginal, position, roughly=True), rng, number < _ROUNDS)
+        states.append((position, marginal.latents))
+    return states[_ROUNDS:]
+
+
+def _point(marginal: Marginal, position: np.ndarray, roughly: bool = False) -> Point:
+    if not (point := marginal.at(position, roughly)):
+        raise WidthwiseError(
+            "the NNGP's covariance is singular or overflows; standardise the data, raise the noise sd or "
+            "lower the depth"
+        )
+    return point
 
 
 @np.errstate(over="ignore")  # a trajectory that diverges is rejected
@@ -85,42 +119,49 @@ def _trajectory(
     return point if rng.random() < acceptance else start, acceptance, count
 
 
+def roughly_fitted(model: Model, x: np.ndarray, y: np.ndarray) -> Model:
+    """Fixes the hyperparameters of a model with Gaussian noise near their mode, which is quickly found."""
+    marginal = Marginal(model, x, y)
+    return model.at(**marginal.values_at(_near_the_mode(marginal, np.random.default_rng(0)).position))
+
+
 def _near_the_mode(marginal: Marginal, rng: np.random.Generator) -> Point:
     """Climbs on some of the rows, and then on all. It stops early, since the mode itself is not typical."""
     x, y, places = marginal.x, marginal.y, marginal.places
     position = np.zeros(marginal.size)
     # The first layer starts with a variance near 1, whatever the inputs' number and units.
-    size = max(float(np.mean(np.sum(x**2, axis=1))), 1e-6)
-    position[places["weight_variance"]] = -math.log(size) / marginal.hyperpriors["weight_variance"].sd
+    if own := places.get("weight_variance"):
+        size = max(float(np.mean(np.sum(x**2, axis=1))), 1e-6)
+        position[own] = -math.log(size) / marginal.hyperpriors["weight_variance"].sd
     if own := places.get("directions"):  # at 0 they would have no slope
         position[own] = 0.3 * rng.standard_normal(len(position[own]))
     if noise := marginal.noise:
         position[-1] = math.log(np.clip(np.std(y) / 2, noise.flat_from, noise.highest / 2))
     for count in sorted({min(_ROUGH_ROWS, len(x)), len(x)}):
         rows = np.sort(rng.permutation(len(x))[:count])
-        best = _climb(Marginal(marginal.model, x[rows], y[rows]), position)
-        position = best.position
-    return best
+        part = marginal if count == len(x) else type(marginal)(marginal.model, x[rows], y[rows])
+        for _ in range(_ROUNDS if marginal.has_latents else 0):
+            position = part.renew(_point(part, position, roughly=True), rng, True)
+            position = _climb(part, position, _ROUND_GRADIENTS)
+        if not marginal.has_latents:
+            position = _climb(part, position, _SEARCH_GRADIENTS)
+    return _point(marginal, position)
 
 
-def _climb(marginal: Marginal, start: np.ndarray) -> Point:
-    best = marginal.at(start)
-    if not best:
-        raise WidthwiseError(
-            "the NNGP's covariance is singular or overflows; standardise the data, raise the noise sd or "
-            "lower the depth"
-        )
+def _climb(marginal: Marginal, start: np.ndarray, gradients: int) -> np.ndarray:
+    best = _point(marginal, start, roughly=True)
     wall = 1e3 + abs(best.log_density)  # a finite loss, from which the search can turn back
 
     def loss(position: np.ndarray) -> tuple[float, np.ndarray]:
         nonlocal best
-        if not (point := marginal.at(position.copy())):
+        if not (point := marginal.at(position.copy(), roughly=True)):
             return wall, np.zeros(len(position))
         best = max(best, point, key=lambda each: each.log_density)
         return -point.log_density, -point.gradient
 
-    minimize(loss, start, jac=True, method="L-BFGS-B", options={"maxfun": _SEARCH_GRADIENTS, "ftol": 1e-4})
-    return best
+    if len(start):
+        minimize(loss, start, jac=True, method="L-BFGS-B", options={"maxfun": gradients, "ftol": 1e-4})
+    return best.position
 
 
 def at_typical_values(model: Model, x: np.ndarray, y: np.ndarray) -> Model:

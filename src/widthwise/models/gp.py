@@ -12,6 +12,8 @@ from widthwise.models.threads import one_blas_thread
 
 _TEST_ROWS_AT_ONCE = 256
 
+NoiseSd = float | np.ndarray  # one for all training rows, or one for each
+
 
 class GpPosterior(NamedTuple):
     mean: np.ndarray
@@ -21,13 +23,15 @@ class GpPosterior(NamedTuple):
 
 
 @one_blas_thread()
-def noisy_root(covariance: np.ndarray, noise_sd: float) -> np.ndarray:
+def noisy_root(covariance: np.ndarray, noise_sd: NoiseSd) -> np.ndarray:
     """The lower Cholesky factor of the noisy targets' covariance."""
+    noisy = covariance.copy()
+    noisy.flat[:: len(noisy) + 1] += noise_sd**2
     try:
-        return cholesky(covariance + noise_sd**2 * np.eye(len(covariance)), lower=True)
+        return cholesky(noisy.T, lower=True, overwrite_a=True)
     except (LinAlgError, ValueError):
         raise WidthwiseError(
-            f"the NNGP's covariance is singular at noise sd {noise_sd:g}; "
+            f"the NNGP's covariance is singular at noise sd {np.median(noise_sd):g}; "
             "raise the noise sd or standardise the data"
         ) from None
 
@@ -41,7 +45,7 @@ def gaussian_log_density(root: np.ndarray, y: np.ndarray) -> np.ndarray:
 
 @one_blas_thread()
 def gp_regression(
-    kernel: Kernel, x: np.ndarray, y: np.ndarray, x_test: np.ndarray, noise_sd: float
+    kernel: Kernel, x: np.ndarray, y: np.ndarray, x_test: np.ndarray, noise_sd: NoiseSd
 ) -> GpPosterior:
     """Refuses to answer where rounding could matter."""
     covariance = kernel(x, x)
@@ -49,7 +53,7 @@ def gp_regression(
     del covariance  # it is as large as its root
     whitened = solve_triangular(root, y, lower=True)
     a = solve_triangular(root, whitened, lower=True, trans="T")
-    rounding, noise = relative_rounding(kernel, x, train_variances), noise_sd**2
+    rounding, noise = relative_rounding(kernel, x, train_variances), float(np.median(noise_sd)) ** 2
     means, variances, worst = [], [], 0.0
     for start in range(0, len(x_test), _TEST_ROWS_AT_ONCE):
         rows = x_test[start : start + _TEST_ROWS_AT_ONCE]
@@ -59,13 +63,13 @@ def gp_regression(
         )
         variance = test_variances - np.sum(cross**2, axis=0)
         w = solve_triangular(root, cross, lower=True, trans="T")
-        errors = errors_of(rounding, train_variances + noise, test_variances, a, w)
+        errors = errors_of(rounding, train_variances + noise_sd**2, test_variances, a, w)
         # A variance can be clipped at 0 only by as much as the bound then admits to.
         errors = errors._replace(variance=np.maximum(errors.variance, -variance))
         means.append(cross.T @ whitened)
         variances.append(np.maximum(variance, 0))
         if not errors.in_units_of(variances[-1] + noise) <= MAX_ERROR:
-            raise too_rounded(noise_sd)
+            raise too_rounded(noise**0.5)
         worst = max(worst, errors.in_units_of(noise))
     evidence = float(gaussian_log_density(root, y))
     return GpPosterior(np.concatenate(means), np.concatenate(variances), evidence, worst)
@@ -73,7 +77,7 @@ def gp_regression(
 
 @one_blas_thread()
 def joint_posterior(
-    kernel: Kernel, x: np.ndarray, y: np.ndarray, x_test: np.ndarray, noise_sd: float
+    kernel: Kernel, x: np.ndarray, y: np.ndarray, x_test: np.ndarray, noise_sd: NoiseSd
 ) -> tuple[np.ndarray, np.ndarray]:
     """The mean and the full covariance of f at `x_test`."""
     root = noisy_root(kernel(x, x), noise_sd)
@@ -82,11 +86,11 @@ def joint_posterior(
 
 
 @one_blas_thread()
-def leave_one_out(kernel: Kernel, x: np.ndarray, y: np.ndarray, noise_sd: float) -> np.ndarray:
-    """The log density of each target given all the others (Rasmussen and Williams 2006, section 5.4.2)."""
+def leave_one_out(kernel: Kernel, x: np.ndarray, y: np.ndarray, noise_sd: NoiseSd) -> tuple[np.ndarray, np.ndarray]:
+    """The mean and variance of f at each row, given the others (Rasmussen and Williams 2006, 5.4.2)."""
     precision = cho_solve((noisy_root(kernel(x, x), noise_sd), True), np.eye(len(x)))
     own = precision.diagonal()
-    return -0.5 * ((precision @ y) ** 2 / own + np.log(2 * np.pi / own))
+    return y - precision @ y / own, np.maximum(1 / own - noise_sd**2, 0)
 
 
 @one_blas_thread()

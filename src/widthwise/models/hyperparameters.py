@@ -42,6 +42,21 @@ class Normal:
 
 
 @dataclass(frozen=True)
+class ShiftedLogNormal:
+    """The hyperparameter is lowest + excess * exp(N(0, sd^2))."""
+
+    sd: float
+    lowest: float
+    excess: float
+
+    def value_at(self, coordinate: Any, xp: Any = np) -> Any:
+        return self.lowest + self.excess * xp.exp(coordinate)
+
+    def edge_reached(self, typical: Any) -> None:
+        return None
+
+
+@dataclass(frozen=True)
 class LogUniform:
     """The logarithm of the hyperparameter is uniform between those of two limits.
 
@@ -70,7 +85,7 @@ class LogUniform:
         return _edge(typical, 1.25 * self.lowest, self.highest / 1.25)
 
 
-Hyperprior = LogNormal | Normal | LogUniform
+Hyperprior = LogNormal | Normal | ShiftedLogNormal | LogUniform
 # Values of hyperparameters by name. The leading axes of each array run over draws or components.
 Drawn = dict[str, np.ndarray]
 
@@ -127,6 +142,11 @@ class ModelPart:
     def require(self, who: str, *known: type) -> None:
         if reason := self.why_unknown(who, known):
             raise WidthwiseError(reason)
+
+
+def namespace_of(array: Any) -> Any:
+    """Returns NumPy, or JAX's counterpart for the arrays that NUTS gives."""
+    return getattr(array, "__array_namespace__", lambda: np)()
 
 
 def _edge(typical: float, low: float, high: float) -> str | None:

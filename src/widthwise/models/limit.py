@@ -2,8 +2,9 @@
 
 One eigendecomposition of the kernel serves every noise level, which leaves an integral over at most two log
 variances. That is summed on a lattice which is shaped like the posterior's peak, and which grows outward
-until the density has died away. A prior with a variance per input has too many for a lattice, so they are
-drawn instead. Either way, the predictive distribution is a mixture of Gaussians.
+until the density has died away. A prior with a variance per input has too many for a lattice, and other
+noise has a weight per row, so there they are drawn instead.
+ Either way, the predictive distribution is a mixture of Gaussians.
 """
 
 import math
@@ -18,8 +19,9 @@ from scipy.special import logsumexp
 from widthwise.models.drawn_limit import draw_hyperparameters
 from widthwise.models.eigen import EigenSolver
 from widthwise.models.evidence import search
-from widthwise.models.gp import gp_regression
+from widthwise.models.gp import NoiseSd, gp_regression
 from widthwise.models.hyperparameters import Drawn, LogUniform
+from widthwise.models.kernels import Kernel
 from widthwise.models.likelihoods import GaussianNoise, normal_log_density
 from widthwise.models.mixture import Mixture
 from widthwise.models.model import Model
@@ -57,15 +59,14 @@ class _Node(NamedTuple):
 
 @one_blas_thread()
 def fit_limit(model: Model, x: np.ndarray, y: np.ndarray, x_test: np.ndarray) -> Limit:
-    model.likelihood.require("the NNGP", GaussianNoise)
-    if not model.inferred:
-        noise_sd = model.noise_sd
-        mean, variance, evidence, _ = gp_regression(model.limit_kernel, x, y, x_test, noise_sd)
-        exact = Mixture(np.zeros(1), mean[None], variance[None], model.with_fixed({}, 1), model.likelihood)
-        return Limit(exact, evidence)
     if is_drawn(model):
         drawn = of_draws(model, draw_hyperparameters(model, x, y))
         return drawn._replace(predictive=predictive_at(model, drawn.predictive, x, y, x_test))
+    if not model.inferred:
+        noise_sd = model.noise_sd
+        mean, variance, evidence, _ = gp_regression(model.limit_kernel, x, y, x_test, noise_sd)
+        exact = Mixture(np.zeros(1), mean[None], variance[None], model.with_fixed({}, 1), model.noise)
+        return Limit(exact, evidence)
 
     names, spreads = list(model.prior.inferred), np.array([each.sd for each in model.prior.inferred.values()])
 
@@ -92,7 +93,7 @@ def fit_limit(model: Model, x: np.ndarray, y: np.ndarray, x_test: np.ndarray) ->
         np.concatenate([part.means for part in parts]),
         np.concatenate([part.variances for part in parts]),
         {name: np.concatenate([part.hyperparameters[name] for part in parts]) for name in model.shapes},
-        model.likelihood,
+        model.noise,
     )
     evidence = logsumexp(densities) + np.linalg.slogdet(steps)[1]
     _check_rounding(model, predictive, x, y, x_test)
@@ -100,7 +101,15 @@ def fit_limit(model: Model, x: np.ndarray, y: np.ndarray, x_test: np.ndarray) ->
 
 
 def is_drawn(model: Model) -> bool:
-    return isinstance(model.prior, RelevancePrior) and bool(model.inferred)
+    has_many = isinstance(model.prior, RelevancePrior) and bool(model.inferred)
+    return has_many or type(model.likelihood) is not GaussianNoise
+
+
+def component(model: Model, drawn: Drawn, number: int) -> tuple[Kernel, NoiseSd]:
+    """Returns the kernel and the training rows' noise, at one draw or one point of the lattice."""
+    values = {name: drawn[name][number] for name in model.shapes}
+    weights = drawn["row_weights"][number] if "row_weights" in drawn else 1
+    return model.at(**values).limit_kernel, values.get("noise_sd", 0) / weights**0.5
 
 
 def of_draws(model: Model, drawn: Drawn) -> Limit:
@@ -108,33 +117,32 @@ def of_draws(model: Model, drawn: Drawn) -> Limit:
     count = len(drawn["noise_sd"])
     nothing = np.empty((count, 0))
     return Limit(
-        Mixture(np.full(count, -math.log(count)), nothing, nothing, drawn, model.likelihood), math.nan
+        Mixture(np.full(count, -math.log(count)), nothing, nothing, drawn, model.noise), math.nan
     )
 
 
 @one_blas_thread()
 def predictive_at(model: Model, known: Mixture, x: np.ndarray, y: np.ndarray, x_test: np.ndarray) -> Mixture:
     """Carries a predictive that `fit_limit` found over to other test inputs, with no new integration."""
-    if not model.inferred:
-        return fit_limit(model, x, y, x_test).predictive
-    _check_rounding(model, known, x, y, x_test)
     means, variances = np.empty((2, len(known.log_weights), len(x_test)))
+    if is_drawn(model) or not model.inferred:
+        for number in range(len(means)):
+            kernel, noise_sd = component(model, known.hyperparameters, number)
+            means[number], variances[number], *_ = gp_regression(kernel, x, y, x_test, noise_sd)
+        return known._replace(means=means, variances=variances)
+    _check_rounding(model, known, x, y, x_test)
     priors = model.pack(known.hyperparameters, known.log_weights.shape)[:, :-1]  # the noise sd comes last
     for prior in np.unique(priors, axis=0):
         own = (priors == prior).all(axis=1)
-        kernel = model.at(**known.hyperparameters_of(int(own.argmax()))).limit_kernel
-        noise_sds = known.hyperparameters["noise_sd"][own]
-        if np.ptp(noise_sds):
-            means[own], variances[own] = EigenSolver(kernel, x, y).predict(noise_sds**2, x_test)
-        else:  # for one noise level, Cholesky's factor is several times quicker
-            means[own], variances[own], *_ = gp_regression(kernel, x, y, x_test, noise_sds[0])
+        solver = EigenSolver(component(model, known.hyperparameters, int(own.argmax()))[0], x, y)
+        means[own], variances[own] = solver.predict(known.hyperparameters["noise_sd"][own] ** 2, x_test)
     return known._replace(means=means, variances=variances)
 
 
 def _check_rounding(model: Model, mixture: Mixture, x: np.ndarray, y: np.ndarray, x_test: np.ndarray) -> None:
     """The most probable component stands for all in the check that rounding has not spoilt them."""
-    likeliest = model.at(**mixture.likeliest)
-    gp_regression(likeliest.limit_kernel, x, y, x_test, likeliest.noise_sd)
+    kernel, noise_sd = component(model, mixture.hyperparameters, int(mixture.log_weights.argmax()))
+    gp_regression(kernel, x, y, x_test, noise_sd)
 
 
 def _lattice_steps(node_at: Callable[[np.ndarray], _Node], peak: np.ndarray) -> np.ndarray:
@@ -192,7 +200,7 @@ def _over_noise(model: Model, x: np.ndarray, y: np.ndarray, x_test: np.ndarray) 
 
     means, variances = solver.predict(np.exp(2 * log_sds), x_test)
     hyperparameters = model.with_fixed({"noise_sd": np.exp(log_sds)}, len(log_sds))
-    predictive = Mixture(np.log(weights), means, variances, hyperparameters, model.likelihood)
+    predictive = Mixture(np.log(weights), means, variances, hyperparameters, model.noise)
     return _Node(float(total), predictive)
 
 

@@ -1,14 +1,13 @@
-"""The limit's posterior over the hyperparameters of `relevance` or `directions`, with its gradient."""
+"""The limit's posterior over its hyperparameters, with f integrated out, and its gradient."""
 
 import math
 from typing import Any
 
 import numpy as np
-from scipy.linalg import lapack, solve_triangular
+from scipy.linalg import blas, lapack, solve_triangular
 
 from widthwise.errors import WidthwiseError
 from widthwise.models.model import Model
-from widthwise.models.priors import RelevancePrior
 from widthwise.models.rounding import MAX_SIGNAL_TO_NOISE
 
 _SIMULATED_TARGETS = 120  # from which the curvature is estimated
@@ -20,11 +19,20 @@ def coarseness(model: Model) -> float:
 
 
 class Marginal:
-    """A position lists the prior's hyperparameters as standard normal coordinates, then any log noise sd."""
+    """A position lists the hyperparameters as standard normal coordinates, and then any log noise sd.
+
+    This class is for Gaussian noise. Other likelihoods are Gaussian given some latent variables, which their
+    subclasses hold and `renew`.
+    """
+
+    has_latents = False
+    most_rows = 2000  # that a chain learns from, since it holds some twenty matrices of rows by rows
+    nugget = 0.0  # the share of the mean prior variance that is added to each row's
 
     def __init__(self, model: Model, x: np.ndarray, y: np.ndarray) -> None:
-        self.model, self.x, self.y = model, x, y
-        self.hyperpriors, self.noise = model.prior.inferred, model.inferred.get("noise_sd")
+        self.model, self.x, self.y, self.targets = model, x, y, y[:, None]
+        self.hyperpriors = dict(model.inferred)
+        self.noise = self.hyperpriors.pop("noise_sd", None)
         self._shapes, self.places, self.size = model.shapes, {}, 0
         for name in model.inferred:
             self.places[name] = slice(self.size, self.size + math.prod(self._shapes[name]))
@@ -37,59 +45,86 @@ class Marginal:
         }
         return values | ({"noise_sd": np.exp(position[-1])} if self.noise else {})
 
-    def at(self, position: np.ndarray) -> "Point | None":
-        """Returns None where the prior has no mass, or where float64 cannot compute the evidence."""
+    def at(self, position: np.ndarray, roughly: bool = False) -> "Point | None":
+        """Returns None where the prior has no mass, or where float64 cannot compute the evidence.
+
+        `roughly` leaves out any `correction`.
+        """
         if self.noise and not math.log(self.noise.lowest) <= position[-1] <= math.log(self.noise.highest):
             return None
         try:
             with np.errstate(all="ignore"):
-                point = Point(self, position)
+                point = Point(self, position, roughly)
         except (np.linalg.LinAlgError, WidthwiseError):
             return None
         return point if math.isfinite(point.log_density + point.gradient.sum()) else None
 
+    def noise_at(self, position: np.ndarray) -> tuple[Any, np.ndarray]:
+        """Returns the rows' noise variances, and a row of their slopes by each likelihood's coordinate."""
+        variance = self.model.noise.at(self.values_at(position)).variance
+        return variance, np.full((1 if self.noise else 0, len(self.x)), 2 * variance)
+
+    def correction(self, point: "Point") -> tuple[float, Any]:
+        """Returns any further term of the log density, and twice its derivative by the kernel."""
+        return 0.0, 0.0
+
+    def renew(self, point: "Point", rng: np.random.Generator, may_adapt: bool) -> np.ndarray:
+        """Draws the latent variables again. It returns the position, which it may move too."""
+        return point.position
+
+    @property
+    def latents(self) -> dict[str, np.ndarray]:
+        """What predictions need of the latent variables."""
+        return {}
+
 
 class Point:
-    def __init__(self, marginal: Marginal, position: np.ndarray) -> None:
-        values, model, y = marginal.values_at(position), marginal.model, marginal.y
-        prior = model.prior.at(values)
-        assert isinstance(prior, RelevancePrior)
+    def __init__(self, marginal: Marginal, position: np.ndarray, roughly: bool) -> None:
+        model, y = marginal.model, marginal.targets
+        prior, (rows, outputs) = model.prior.at(marginal.values_at(position)), y.shape
         self._marginal, self._prior, self.position = marginal, prior, position
-        self._noise_variance = model.likelihood.at(values).variance
+        self._gain, bias_variance = prior.variances(1, 1)
+        self.noise_variances, self._noise_slopes = marginal.noise_at(position)
 
-        mapped = prior.mapped(marginal.x)
-        covariance, self._layers = mapped @ mapped.T + prior.bias_variance, []
+        mapped = np.column_stack([prior.mapped(marginal.x), np.full(rows, bias_variance**0.5)])
+        covariance, self._layers = mapped @ mapped.T.copy(), []
         slopes = model.layer.quick_slopes or model.layer.slopes
         for _ in range(model.network.depth):
             variances = covariance.diagonal()
             self._layers.append(slopes(covariance, variances[:, None], variances))
-            covariance = prior.output_variance * self._layers[-1][0] + prior.bias_variance
-        is_resolved = (
-            coarseness(model) * covariance.trace() / len(y) < MAX_SIGNAL_TO_NOISE * self._noise_variance
-        )
-        covariance.flat[:: len(y) + 1] += self._noise_variance
+            np.multiply(self._layers[-1][0], self._gain, out=covariance)
+            covariance += bias_variance
+        signal = covariance.trace() / rows
+        is_resolved = coarseness(model) * signal < MAX_SIGNAL_TO_NOISE * np.median(self.noise_variances)
+        covariance.flat[:: rows + 1] += self.noise_variances + marginal.nugget * signal
         self._root, failed = lapack.dpotrf(covariance.T, lower=True, overwrite_a=True)
         if failed or not is_resolved:
             raise np.linalg.LinAlgError
-        solved = lapack.dpotrs(self._root, y, lower=True)[0]
+        self.solved = lapack.dpotrs(self._root, y, lower=True)[0]
         triangle = lapack.dpotri(self._root, lower=True)[0]
-        self._inverse = triangle + triangle.T
-        self._inverse.flat[:: len(y) + 1] /= 2
+        self.inverse = triangle + triangle.T
+        self.inverse.flat[:: rows + 1] /= 2
 
         by_prior, log_prior = -position, 0.0
         if noise := marginal.noise:
             log_prior, by_prior[-1] = noise.log_taper(position[-1]), position[-1] < math.log(noise.flat_from)
         normal = position[:-1] if noise else position
-        evidence = -y @ solved / 2 - np.log(self._root.diagonal()).sum()
+        evidence = -np.vdot(y, self.solved) / 2 - outputs * np.log(self._root.diagonal()).sum()
+        pull = _outer(self.solved)
+        pull -= self.inverse if outputs == 1 else outputs * self.inverse
+        if marginal.has_latents and not roughly:
+            further, by_kernel = marginal.correction(self)
+            evidence, pull = evidence + further, pull + by_kernel
         self.log_density = float(evidence + log_prior - normal @ normal / 2)
-        self.gradient = self._slope_of_evidence(solved) + by_prior
+        self.gradient = self._carried_back(pull) + by_prior
 
     def curvature(self, rng: np.random.Generator) -> np.ndarray:
         """Returns the prior's precision plus Fisher's information, which is the covariance of the slope."""
         white = rng.standard_normal((len(self._root), _SIMULATED_TARGETS))
         solved = solve_triangular(self._root, white, lower=True, trans="T")
-        slopes = np.array([self._slope_of_evidence(each) for each in solved.T])
-        information = slopes.T @ slopes / len(slopes)
+        slopes = np.array([self._carried_back(_outer(each[:, None])) for each in solved.T])
+        slopes -= self._carried_back(self.inverse.copy())
+        information = self.solved.shape[1] * slopes.T @ slopes / len(slopes)
         if own := self._marginal.places.get("directions"):
             # The directions can turn among themselves at no cost, so this averages over such turns.
             inputs, count = self._marginal.model.shapes["directions"]
@@ -98,20 +133,23 @@ class Point:
             information[own, own] = np.kron(shared / count, np.eye(count))
         return information + np.eye(len(information))
 
-    def _slope_of_evidence(self, solved: np.ndarray) -> np.ndarray:
-        """Takes K^-1 y, and carries the derivative by K back through the layers. Factors of 1/2 come last."""
-        marginal, gain = self._marginal, self._prior.output_variance
-        pull = np.outer(solved, solved)
-        pull -= self._inverse
-        by_noise = [pull.trace() * self._noise_variance] if marginal.noise else []
-        by_output, by_bias, factor = 0.0, pull.sum(), 1.0
+    def _carried_back(self, pull: np.ndarray) -> np.ndarray:
+        """Takes twice the derivative by the noisy kernel, which it overwrites, back through the layers."""
+        marginal, by_noise = self._marginal, self._noise_slopes @ pull.diagonal() / 2
+        ones = np.ones(len(pull))  # A product with these is quicker than a sum.
+        by_output, by_bias, factor = 0.0, ones @ pull @ ones, 1.0
         for value, by_cov, by_var1 in reversed(self._layers):
             by_output += factor * np.vdot(pull, value)
-            through_variances = 2 * np.einsum("ij,ij->i", pull, by_var1)
+            through_variances = 2 * np.vecdot(pull, by_var1)
             pull *= by_cov
             pull.flat[:: len(pull) + 1] += through_variances
-            factor *= gain
-            by_bias += factor * pull.sum()
+            factor *= self._gain
+            by_bias += factor * (ones @ pull @ ones)
         slopes = self._prior.slopes(factor * marginal.x.T @ (pull @ marginal.x), by_output, by_bias)
-        parts = [np.ravel(slopes[name]) * (each.sd / 2) for name, each in marginal.hyperpriors.items()]
-        return np.concatenate([*parts, by_noise])
+        own = (np.ravel(slopes[name]) * each.sd / 2 for name, each in marginal.hyperpriors.items() if name in slopes)
+        return np.concatenate([*own, by_noise])
+
+
+def _outer(columns: np.ndarray) -> np.ndarray:
+    """BLAS's general product is several times quicker than NumPy's ways to make a symmetric one."""
+    return np.asarray(blas.dgemm(1.0, columns, columns, trans_b=True).T)

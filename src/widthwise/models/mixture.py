@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from widthwise.models.hyperparameters import Drawn
-from widthwise.models.likelihoods import GaussianNoise, Likelihood
+from widthwise.models.likelihoods import GaussianNoise, Noise
 
 MAX_COMPONENTS = 1000  # calibration needs no more
 _PAIRINGS = 16
@@ -19,7 +19,7 @@ class Mixture(NamedTuple):
     means: np.ndarray  # of f: (components, test rows)
     variances: np.ndarray  # of f, without noise
     hyperparameters: Drawn  # all of the model's, at each component
-    likelihood: Likelihood  # the model's, whose inferred hyperparameters those fill in
+    likelihood: Noise  # the model's, whose inferred hyperparameters those fill in
 
     def hyperparameters_of(self, component: int) -> dict[str, Any]:
         return {name: values[component] for name, values in self.hyperparameters.items()}
@@ -61,11 +61,11 @@ class Mixture(NamedTuple):
         """Returns each row's quantile of f, or of a noisy target."""
         from scipy.optimize.elementwise import find_root
 
-        weights, variances = np.exp(self.log_weights), np.maximum(self.variances, 1e-300)
-        seen = self._likelihoods if noisy else GaussianNoise(0)
+        weights, variances = np.exp(self.log_weights), self.variances
+        seen = self._likelihoods if noisy else GaussianNoise(1e-150)
         # The mixture's quantile lies among those of its components.
-        own = seen.quantile(level, self.means, variances)
-        low, high = own.min(axis=0), own.max(axis=0)
+        reach = 1.001 * seen.reach(level, variances)
+        low, high = (self.means - reach).min(axis=0), (self.means + reach).max(axis=0)
 
         def excess(value: np.ndarray, rows: np.ndarray) -> np.ndarray:
             rows = rows.astype(int)
@@ -77,21 +77,24 @@ class Mixture(NamedTuple):
     def crps(self, y: np.ndarray) -> np.ndarray:
         """Returns E|Y - y| - E|Y - Y'| / 2 for each row, where Y and Y' are independent predictions.
 
-        The second term would need every pair of components, so it is averaged over a fixed sample of pairs.
+        Both terms are averaged over a fixed sample of components, since the second would need every pair.
         """
-        self.likelihood.require("the CRPS", GaussianNoise)
-        weights, noisy = np.exp(self.log_weights), self.variances + self._likelihoods.variance
+        weights, rng = np.exp(self.log_weights), np.random.default_rng(0)
         count, pairings = (MAX_COMPONENTS, _PAIRINGS) if len(weights) > 1 else (1, 1)
-        chosen = np.searchsorted(np.cumsum(weights), (np.arange(count) + 0.5) / count)
-        means, variances, rng = self.means[chosen], noisy[chosen], np.random.default_rng(0)
+        levels = (np.arange(count) + 0.5) / count
+        chosen = np.searchsorted(np.cumsum(weights), levels)
+        noise = self.likelihood.at({name: values[chosen] for name, values in self.hyperparameters.items()})
+        # Given its variance the noise is Gaussian, so each chosen component gets one quantile of that.
+        noise_variances = np.reshape(noise.variance_at(rng.permutation(levels)), (-1, 1))
+        means, variances = self.means[chosen], self.variances[chosen] + noise_variances
         between = [
             _mean_size(means - means[other], variances + variances[other]).mean(axis=0)
             for other in (rng.permutation(count) for _ in range(pairings))
         ]
-        return weights @ _mean_size(self.means - y, noisy) - np.mean(between, axis=0) / 2
+        return _mean_size(means - y, variances).mean(axis=0) - np.mean(between, axis=0) / 2
 
     @property
-    def _likelihoods(self) -> Likelihood:
+    def _likelihoods(self) -> Noise:
         """That of every component at once, to broadcast against `means`."""
         return self.likelihood.at({name: values[:, None] for name, values in self.hyperparameters.items()})
 

@@ -6,11 +6,12 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from widthwise.errors import WidthwiseError
 from widthwise.models.activations import activation_named
 from widthwise.models.expectations import Layer
 from widthwise.models.hyperparameters import INFER, Drawn, LogUniform, Normal
 from widthwise.models.kernels import Kernel, limit_kernel
-from widthwise.models.likelihoods import GaussianNoise, Likelihood
+from widthwise.models.likelihoods import GaussianNoise, Likelihood, Noise
 from widthwise.models.network import Network
 from widthwise.models.priors import GaussianPrior, Prior
 
@@ -106,6 +107,16 @@ class Model:
         """Code that holds only for Gaussian noise reads it here, so that any other likelihood is refused."""
         self.likelihood.require("this closed form", GaussianNoise)
         return self.hyperparameters["noise_sd"]
+
+    @property
+    def noise(self) -> Noise:
+        """The likelihood, for code that holds only where the target is a quantity."""
+        if not isinstance(self.likelihood, Noise):
+            raise WidthwiseError(f"a model of the {self.likelihood.name} likelihood has no noise")
+        return self.likelihood
+
+    def with_likelihood(self, likelihood: Likelihood) -> Self:
+        return replace(self, network=replace(self.network, outputs=likelihood.outputs), likelihood=likelihood)
 
     @property
     def prior_sd(self) -> np.ndarray:

@@ -28,6 +28,7 @@ class Network:
     depth: int = 1
     low_pass: LowPass | None = None  # applied to f, inside the model
     plugin: str | None = None  # the fingerprint of the activation's code, if a user wrote it
+    outputs: int = 1  # With more than one, they are the last axis of f.
 
     @classmethod
     def of(cls, activation: str, width: int, inputs: int = 1, depth: int = 1) -> "Network":
@@ -45,7 +46,8 @@ class Network:
         for layer in range(self.depth):
             shapes[f"w{layer}"] = (self.width if layer else self.inputs, self.width)
             shapes[f"b{layer}"] = (self.width,)
-        return shapes | {f"w{self.depth}": (self.width,), f"b{self.depth}": ()}
+        outputs = (self.outputs,) if self.outputs > 1 else ()
+        return shapes | {f"w{self.depth}": (self.width, *outputs), f"b{self.depth}": outputs}
 
     @property
     def size(self) -> int:
@@ -60,7 +62,7 @@ class Network:
         return named
 
     def pack(self, named: dict[str, np.ndarray]) -> np.ndarray:
-        leading = named[f"b{self.depth}"].shape
+        leading = named["b0"].shape[:-1]
         return np.concatenate([named[name].reshape(*leading, -1) for name in self.shapes], axis=-1)
 
     def prior_sd(self, prior: Prior, xp: Any = np) -> np.ndarray:
@@ -69,7 +71,14 @@ class Network:
         return xp.sqrt(xp.concatenate([xp.full(shape, variance).ravel() for shape, variance in groups]))
 
     def draw_prior(self, prior: Prior, count: int, rng: np.random.Generator) -> np.ndarray:
-        return self.prior_sd(prior) * rng.standard_normal((count, self.size))
+        weights = self.prior_sd(prior) * rng.standard_normal((count, self.size))
+        self.output_weights(weights)[...] *= prior.unit_sds(np.empty((count, self.width, 0)), rng)[..., None]
+        return weights
+
+    def output_weights(self, weights: Any) -> Any:
+        """Returns a view of shape (..., width, outputs)."""
+        own = weights[..., -(self.width + 1) * self.outputs : -self.outputs]
+        return own.reshape(*weights.shape[:-1], self.width, self.outputs)
 
     def features(self, weights: Any, x: Any) -> Any:
         """Returns the last hidden layer, of shape (..., n, width), not yet divided by sqrt(width).
@@ -77,11 +86,12 @@ class Network:
         The filter is linear and passes constants, so filtering each unit filters f.
         """
         if self.low_pass:
-            return self.low_pass.rows_at(x) @ self._hidden(weights, self.low_pass.grid)
-        return self._hidden(weights, x)
+            return self.low_pass.rows_at(x) @ self.hidden(weights, self.low_pass.grid)
+        return self.hidden(weights, x)
 
-    def _hidden(self, weights: Any, x: Any) -> Any:
-        named, phi = self.unpack(weights), self.phi.apply
+    def hidden(self, weights: Any, x: Any, phi: Any = None) -> Any:
+        """Returns the last hidden layer with no filter, and perhaps with a stand-in for the activation."""
+        named, phi = self.unpack(weights), phi or self.phi.apply
         # A broadcast product is several times faster than a batched matmul over one column.
         first = x * named["w0"] if self.inputs == 1 and weights.ndim > 1 else x @ named["w0"]
         hidden = phi(first + named["b0"][..., None, :])
@@ -90,10 +100,18 @@ class Network:
         return hidden
 
     def output(self, weights: Any, x: Any) -> Any:
-        """Returns f, of shape (..., n)."""
+        """Returns f, of shape (..., n) or (..., n, outputs)."""
+        if self.outputs > 1:
+            scaled = self.output_weights(weights) / self.width**0.5
+            return self.features(weights, x) @ scaled + weights[..., None, -self.outputs :]
         scaled = weights[..., -self.width - 1 : -1] / self.width**0.5
-        hidden = self._hidden(weights, self.low_pass.grid if self.low_pass else x)
+        hidden = self.hidden(weights, self.low_pass.grid if self.low_pass else x)
         summed = hidden @ scaled if weights.ndim == 1 else (hidden @ scaled[..., None])[..., 0]
         if self.low_pass:
             summed = summed @ self.low_pass.rows_at(x).T
         return summed + weights[..., -1:]
+
+    def watched(self, weights: Any, probes: Any) -> Any:
+        """Returns one number per probe, by which convergence is judged. Several outputs take turns."""
+        f, places = self.output(weights, probes), np.arange(len(probes))
+        return f if self.outputs == 1 else f[..., places, places % self.outputs]

@@ -6,18 +6,21 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from widthwise.models.hyperparameters import INFER, LogNormal, ModelPart, Normal
+from widthwise.errors import WidthwiseError
+from widthwise.models.hyperparameters import INFER, LogNormal, ModelPart, Normal, namespace_of
 
 _MOST_DIRECTIONS = 4
 
 
 class Prior(ModelPart, ABC):
-    """Given its hyperparameters, the weights are independent and Gaussian with mean 0.
+    """Given its hyperparameters and any `unit_sds`, the weights are independent and Gaussian with mean 0.
 
     So their variances are all that the network, its limit's kernel and the scorer need.
     """
 
     role = "prior"
+    # The degrees of freedom of the output weights, if they are Student-t. Their variance stays the same.
+    output_freedom: ClassVar[int | None] = None
 
     @abstractmethod
     def variances(self, layer: int, depth: int) -> tuple[Any, Any]:
@@ -29,6 +32,30 @@ class Prior(ModelPart, ABC):
     def why_not_sampled(self) -> str | None:
         """Returns the reason why no sampler can fit a network under these settings of it, if there is one."""
         return None
+
+    def unit_sds(self, white: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """Draws the factor on each unit's output sd, given its output weights in units of that sd.
+
+        The outputs are the last axis. With none, the factors come from the prior.
+        """
+        if not (freedom := self.output_freedom):
+            return np.ones(white.shape[:-1])
+        squares = freedom - 2 + np.sum(white**2, axis=-1)
+        return np.sqrt(squares / rng.chisquare(freedom + white.shape[-1], squares.shape))
+
+    def tail_energy(self, white: Any) -> Any:
+        """Returns what heavy tails add to the -log density of such weights, beyond a Gaussian's."""
+        if not (freedom := self.output_freedom):
+            return 0.0
+        squares, power = (white**2).sum(axis=-1), freedom + white.shape[-1]
+        return (power * namespace_of(white).log1p(squares / (freedom - 2)) - squares).sum() / 2
+
+    def slopes(self, by_covariance: np.ndarray, by_output: float, by_bias: float) -> dict[str, Any]:
+        """Carries a function's derivatives back to each hyperparameter, or to its log if it is log-normal.
+
+        They are given by the covariance matrix of a unit's input weights, and by the other two variances.
+        """
+        raise WidthwiseError(f"the NNGP cannot draw the hyperparameters of the {self.name} prior")
 
     def mapped(self, x: np.ndarray) -> np.ndarray:
         """Returns rows whose inner products are the first layer's covariances, without the bias."""
@@ -47,6 +74,23 @@ class GaussianPrior(Prior):
 
     def variances(self, layer: int, depth: int) -> tuple[Any, Any]:
         return self.weight_variance, self.bias_variance
+
+    def slopes(self, by_covariance: np.ndarray, by_output: float, by_bias: float) -> dict[str, Any]:
+        return {
+            "weight_variance": (by_covariance.trace() + by_output) * self.weight_variance,
+            "bias_variance": by_bias * self.bias_variance,
+        }
+
+
+@dataclass(frozen=True)
+class StudentPrior(GaussianPrior):
+    """The paper's prior with heavy tails on the output weights, so a few units can stand out at any width.
+
+    The variances are the same, and so is the limit. It is only approached more slowly.
+    """
+
+    name = "student"
+    output_freedom = 3
 
 
 @dataclass(frozen=True)
@@ -86,15 +130,11 @@ class RelevancePrior(Prior):
     @property
     def input_variances(self) -> np.ndarray:
         """With arrays of draws in the fields, the inputs are the last axis."""
-        xp = getattr(self.input_offsets, "__array_namespace__", lambda: np)()  # NUTS gives JAX's arrays
+        xp = namespace_of(self.input_offsets)
         centre, spread = xp.expand_dims(self.weight_variance, -1), xp.expand_dims(self.spread, -1)
         return centre * xp.exp(spread * self.input_offsets)
 
     def slopes(self, by_covariance: np.ndarray, by_output: float, by_bias: float) -> dict[str, Any]:
-        """Carries a function's derivatives back to each hyperparameter, or to its log if it is log-normal.
-
-        They are given by the covariance matrix of a unit's input weights, and by the other two variances.
-        """
         root = self.mapped(np.eye(len(by_covariance)))
         by_logs = np.sum(by_covariance @ root * root, axis=1)  # of the inputs' variances
         return {
@@ -135,7 +175,7 @@ class DirectionsPrior(RelevancePrior):
         }
 
 
-_PRIORS: list[type[Prior]] = [GaussianPrior, RelevancePrior, DirectionsPrior]
+_PRIORS: list[type[Prior]] = [GaussianPrior, RelevancePrior, StudentPrior, DirectionsPrior]
 PRIORS = {prior.name: prior for prior in _PRIORS}
 NETWORK_PRIORS = [name for name in PRIORS if name != DirectionsPrior.name]
 # The infinite-width models that a network must beat. Each rung can learn all that the one below it can.

@@ -5,7 +5,7 @@ derivative. With u = |z| + 1, each octave of u is cut into equal pieces. Their e
 whole numbers, where kinks and steps usually lie.
 """
 
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -61,9 +61,8 @@ def why_table_fails(network: Network, noise_sd: float, weights: np.ndarray, x: n
     draws, errors = weights.reshape(-1, network.size), []
     inputs = network.low_pass.grid if network.low_pass else x
     for draw in draws[:: max(len(draws) // _CHECKED_DRAWS, 1)].astype(np.float64):
-        named = network.unpack(draw)
-        z = inputs @ named["w0"] + named["b0"]
-        errors.append((look_up(table, z) - network.phi.apply(z)) @ named["w1"] / network.width**0.5)
+        rough, exact = (network.hidden(draw, inputs, phi) for phi in (partial(look_up, table), None))
+        errors.append(np.ravel((rough - exact) @ network.output_weights(draw)) / network.width**0.5)
     # The median ignores the rare draw in which a row falls in the very piece that holds a step.
     if np.median(np.sqrt(np.mean(np.square(errors), axis=1))) <= _MAX_ERROR * noise_sd:
         return ""

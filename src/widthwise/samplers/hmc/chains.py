@@ -8,6 +8,7 @@ from widthwise.samplers.activation_table import why_table_fails
 from widthwise.samplers.diagnostics import diagnose
 from widthwise.samplers.history import History
 from widthwise.samplers.hmc.cost import OTHER_MOVES, seconds_per_leapfrog
+from widthwise.samplers.hmc.draws import hyperparameters_of, weights_of
 from widthwise.samplers.hmc.kernel import advance
 from widthwise.samplers.hmc.layout import new_work
 from widthwise.samplers.hmc.settings import HmcSettings
@@ -22,7 +23,7 @@ _STEP_SECONDS = 0.04  # by the cost formula, never by a clock
 
 
 class Chains(Rounds):
-    """Samples a network of one hidden layer, and each hyperparameter that its model infers.
+    """Samples a network, and each hyperparameter that its model infers.
 
     `max_iterations` counts each chain's sweeps with warm-up. If it leaves fewer than `keep`, draws repeat.
     A sweep's cost varies tenfold between tables of one size, so `max_minutes` can cap the work instead. It
@@ -38,7 +39,7 @@ class Chains(Rounds):
         self._model = new_model(problem, self._warmup, self._axes)
         self._state = new_state(self._model, problem, chains)
         self._work = new_work(self._model)
-        leapfrog_seconds = seconds_per_leapfrog(len(problem.x), network.inputs, network.width)
+        leapfrog_seconds = seconds_per_leapfrog(len(problem.x), network)
         self._budget = math.ceil(_STEP_SECONDS / leapfrog_seconds)
         self._max_leapfrogs = 60 * (settings.max_minutes or math.inf) / leapfrog_seconds
 
@@ -98,7 +99,7 @@ class Chains(Rounds):
         self._draws.restore(len(records["weights"]), thins[1], records)
 
     def _plain_state(self) -> dict[str, np.ndarray]:
-        """Views records as plain numbers, and leaves out the arrays that this prior does not use."""
+        """Views records as plain numbers, and leaves out the arrays that this model does not use."""
         arrays = self._state._asdict().items()
         return {
             name: each.view(np.uint64) if each.dtype.names else each for name, each in arrays if each.size
@@ -122,24 +123,12 @@ class Chains(Rounds):
         return self._warmup + (history.count + 1) * history.thin
 
     def _record(self) -> None:
-        status = self._state.status
         self._probes.append(probes=self._state.at_probes)
         if self._sweeps == self._next_sweep(self._draws):
-            weight_sd, bias_sd, noise_sd = (
-                np.exp(status[f"log_{n}_sd"]) for n in ("weight", "bias", "noise")
-            )
-            whitened = self._state.weights[..., : self._model.width]
-            first = np.einsum("ik,ckj->cij", self._axes, whitened[:, :-2]).reshape(len(status), -1)
-            rows, output_sd, further = self._state.rows, weight_sd, []
-            if rows.size:
-                first *= np.repeat(rows["sd"][:, :-2], self._model.width, axis=1)
-                output_sd, spread = rows["sd"][:, -1], rows["prior_sd"][:, :1]
-                further = [output_sd**2, 2 * spread, rows["log_sd"][:, :-2] / spread]
-            layers = [(weight_sd, first), (bias_sd, whitened[:, -2]), (output_sd, whitened[:, -1])]
-            scaled = [sd[:, None] * layer for sd, layer in layers]
+            model, drawn = self._problem.model, hyperparameters_of(self._model, self._state)
             self._draws.append(
-                weights=np.column_stack([*scaled, status["output_bias"]]),
-                hyperparameters=np.column_stack([weight_sd**2, bias_sd**2, *further, noise_sd]),
+                weights=model.network.pack(weights_of(self._model, self._state, self._axes, drawn)),
+                hyperparameters=np.column_stack([drawn[name] for name in model.hyperparameters]),
             )
 
     def extend(self, fit: Fit) -> bool:
@@ -166,7 +155,7 @@ class Chains(Rounds):
         weights, hyperparameters = (each.swapaxes(0, 1).take(kept, axis=1) for each in drawn)
         model = self._problem.model
         inferred = model.unpack(hyperparameters)
-        noise_sd = inferred["noise_sd"].mean() if "noise_sd" in inferred else model.noise_sd
+        noise_sd = inferred["noise_sd"].mean() if "noise_sd" in inferred else self._model.fixed_noise_sd
         if inexact := why_table_fails(model.network, noise_sd, weights, self._problem.x):
             return self._failed(inexact)
         status = self._state.status

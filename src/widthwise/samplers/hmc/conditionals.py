@@ -1,12 +1,13 @@
-"""Moves that hold the hidden layer and the output weights still, so they need only the residuals' sums."""
+"""Moves that hold the hidden layer and the output weights still, so they need no new forward pass."""
 
 import math
 
 import numpy as np
 
 from widthwise.compiling import inner
-from widthwise.samplers.hmc.density import hyperprior_energy, misfit, sum_of_squares
-from widthwise.samplers.hmc.layout import Model, Status
+from widthwise.samplers.hmc import forces
+from widthwise.samplers.hmc.density import hyperprior_energy, misfit, multiply_group, squares_in
+from widthwise.samplers.hmc.layout import GAUSSIAN, Model, Status, Work
 from widthwise.samplers.hmc.random import normal, uniform
 
 _TRIES = 8  # Metropolis steps, which cost next to nothing and come close to a fresh draw
@@ -19,19 +20,12 @@ def _propose(status: Status, log_sd: float, count: int) -> float:
 
 
 @inner
-def _multiply(weights: np.ndarray, row: int, factor: float) -> None:
-    for j in range(weights.shape[1]):
-        weights[row, j] *= factor
-
-
-@inner
 def move_weight_sd(model: Model, status: Status, weights: np.ndarray) -> None:
     """Moves the weights' prior sd given the weights themselves, so their whitened values change."""
-    inputs, start = len(weights) - 2, status.log_weight_sd
-    squares = sum_of_squares(weights, inputs + 1)
+    inputs, start, energy = len(model.speeds), status.log_weight_sd, math.inf
+    squares, count = squares_in(model, weights, inputs + 1)
     for k in range(inputs):
-        squares += sum_of_squares(weights, k)
-    count, energy = (inputs + 1) * model.width, math.inf
+        squares, count = squares + squares_in(model, weights, k)[0], count + model.width
     for attempt in range(_TRIES + 1):
         log_sd = _propose(status, status.log_weight_sd, count) if attempt else start
         proposed = 0.5 * squares * math.exp(2 * (start - log_sd)) + count * log_sd
@@ -40,23 +34,23 @@ def move_weight_sd(model: Model, status: Status, weights: np.ndarray) -> None:
             status.log_weight_sd, energy = log_sd, proposed
     for k in range(inputs + 2):
         if k != inputs:
-            _multiply(weights, k, math.exp(start - status.log_weight_sd))
+            multiply_group(model, weights, k, math.exp(start - status.log_weight_sd))
 
 
 @inner
-def move_bias_sd(model: Model, status: Status, weights: np.ndarray, mean: float) -> None:
-    """Does the same for the biases. The mean residual counts too, since it stands for the output bias."""
-    inputs, start, energy = len(weights) - 2, status.log_bias_sd, math.inf
-    squares = sum_of_squares(weights, inputs)
+def move_bias_sd(model: Model, work: Work, status: Status, weights: np.ndarray, mean: float) -> None:
+    """Does the same for the biases. Under Gaussian noise, the mean residual stands for the output bias."""
+    inputs, start, energy = len(model.speeds), status.log_bias_sd, math.inf
+    squares, count = squares_in(model, weights, inputs)
     for attempt in range(_TRIES + 1):
-        log_sd = _propose(status, status.log_bias_sd, model.width + 1) if attempt else start
-        proposed = 0.5 * squares * math.exp(2 * (start - log_sd)) + model.width * log_sd
-        proposed += hyperprior_energy(model, log_sd) + misfit(
-            model.rows, mean, 0.0, log_sd, status.log_noise_sd
-        )
+        log_sd = _propose(status, status.log_bias_sd, count + 1) if attempt else start
+        proposed = 0.5 * squares * math.exp(2 * (start - log_sd)) + count * log_sd
+        proposed += hyperprior_energy(model, log_sd) + forces.energy_of_biases(work, log_sd)
+        if model.likelihood == GAUSSIAN:
+            proposed += misfit(model.rows, mean, 0.0, log_sd, status.log_noise_sd)
         if math.log(uniform(status)) < energy - proposed:
             status.log_bias_sd, energy = log_sd, proposed
-    _multiply(weights, inputs, math.exp(start - status.log_bias_sd))
+    multiply_group(model, weights, inputs, math.exp(start - status.log_bias_sd))
 
 
 @inner
@@ -74,6 +68,37 @@ def move_noise_sd(model: Model, status: Status, mean: float, squares: float) -> 
             proposed = _noise_energy(model, status, mean, squares, log_sd)
             if math.log(uniform(status)) < energy - proposed:
                 status.log_noise_sd, energy = log_sd, proposed
+
+
+@inner
+def move_student_noise(model: Model, work: Work, status: Status) -> None:
+    """Moves the scale and the degrees of freedom in turn, given the f that `work.output` holds."""
+    own, energy = work.outputs[0], math.inf
+    for attempt in range(_TRIES + 1):
+        log_sd, coordinate = status.log_noise_sd, own.freedom
+        if attempt % 2:
+            coordinate += (uniform(status) - 0.5) * (3.0 if attempt % 4 == 1 else 20 / math.sqrt(model.rows))
+        elif attempt and model.fixed_noise_sd == 0:
+            log_sd = _propose(status, log_sd, model.rows)
+        proposed = forces.student_energy(model, work, log_sd, forces.freedom_at(model, coordinate))
+        proposed += coordinate * coordinate / 2 + max(model.log_noise_flat - log_sd, 0.0)
+        is_allowed = model.log_noise_low <= log_sd <= model.log_noise_high or log_sd == status.log_noise_sd
+        if is_allowed and math.log(uniform(status)) < energy - proposed:
+            status.log_noise_sd, own.freedom, energy = log_sd, coordinate, proposed
+
+
+@inner
+def draw_unit_sds(model: Model, work: Work, status: Status, weights: np.ndarray) -> None:
+    """Student-t weights are Gaussian given each unit's sd, which is drawn here given the weights."""
+    for j in range(len(work.unit_sds)):
+        old, squares, chi_square = work.unit_sds[j], model.output_freedom - 2.0, 0.0
+        for k in range(len(weights) - model.outputs, len(weights)):
+            squares += (old * weights[k, j]) ** 2
+        for _ in range(model.output_freedom + model.outputs):
+            chi_square += normal(status) ** 2
+        work.unit_sds[j] = math.sqrt(squares / chi_square)
+        for k in range(len(weights) - model.outputs, len(weights)):
+            weights[k, j] *= old / work.unit_sds[j]
 
 
 @inner

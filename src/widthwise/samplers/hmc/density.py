@@ -1,6 +1,7 @@
-"""The posterior's energy (minus its log density) and force, with the output bias integrated out.
+"""The posterior's energy (minus its log density) and force.
 
-The output bias takes up the mean residual, which would otherwise be the stiffest direction of all.
+Under Gaussian noise the output bias is integrated out. It takes up the mean residual, which would otherwise
+be the stiffest direction of all.
 """
 
 import math
@@ -8,7 +9,8 @@ import math
 import numpy as np
 
 from widthwise.compiling import inline, inner
-from widthwise.samplers.hmc.layout import LANES, Model, Work
+from widthwise.samplers.hmc import forces
+from widthwise.samplers.hmc.layout import GAUSSIAN, LANES, Model, Status, Work, group_of
 from widthwise.samplers.hmc.network import backward, forward
 from widthwise.samplers.simd.activations import SHARP
 from widthwise.samplers.simd.lanes import pointer, splat_single, total
@@ -22,17 +24,25 @@ def scale(model: Model, work: Work, weights: np.ndarray, log_weight_sd: float, l
         factor = np.float32(prior_scale(model, work, k, weight_sd, bias_sd))
         for j in range(weights.shape[1]):
             scaled[k, j] = factor * weights[k, j]
+    _by_unit_sds(model, work, scaled)
+
+
+@inline
+def _by_unit_sds(model: Model, work: Work, rows: np.ndarray) -> None:
+    for k in range(len(rows) - model.outputs, len(rows)):
+        for j in range(len(work.unit_sds)):
+            rows[k, j] *= work.unit_sds[j]
 
 
 @inline
 def prior_scale(model: Model, work: Work, row: int, weight_sd: float, bias_sd: float) -> float:
     """The factor from a row of whitened weights to `work.scaled`."""
-    inputs = len(work.scaled) - 2
-    if row == inputs:
+    inputs, group = len(model.speeds), group_of(model, row)
+    if group == inputs:
         return bias_sd
-    if row < inputs:
-        return weight_sd * work.rows[row].sd if model.spread_sd else weight_sd
-    return (work.rows[row].sd if model.spread_sd else weight_sd) / math.sqrt(model.width)
+    if group < inputs:
+        return weight_sd * work.rows[group].sd if model.spread_sd else weight_sd
+    return (work.rows[group].sd if model.spread_sd else weight_sd) / math.sqrt(model.width)
 
 
 @inner
@@ -58,6 +68,16 @@ def misfit(rows: int, mean: float, squares: float, log_bias_sd: float, log_noise
 
 
 @inner
+def likelihood_energy(model: Model, work: Work, status: Status, log_bias_sd: float) -> float:
+    """Minus the log likelihood of `work.scaled`, with whatever the output biases add."""
+    if model.likelihood == GAUSSIAN:
+        mean, squares = residual_sums(model, work)
+        return float(misfit(model.rows, mean, squares, log_bias_sd, status.log_noise_sd))
+    forward(model, work, model.design, SHARP)
+    return float(forces.energy(model, work, status) + forces.energy_of_biases(work, log_bias_sd))
+
+
+@inner
 def hyperprior_energy(model: Model, log_sd: float) -> float:
     distance = log_sd / model.log_sd_spread
     return 0.5 * distance * distance
@@ -71,13 +91,42 @@ def sum_of_squares(weights: np.ndarray, row: int) -> float:
     return value
 
 
-@inline
-def likelihood_force(model: Model, work: Work, bias: float, noise: float, rounding: float) -> float:
-    """Puts the log likelihood's gradient with respect to `work.scaled` in `work.gradient`.
+@inner
+def squares_in(model: Model, weights: np.ndarray, group: int) -> tuple[float, int]:
+    """Returns the sum of squares of a group's weights, and their number."""
+    squares, count = 0.0, 0
+    for k in range(group, group + 1 if group < len(model.speeds) else len(weights)):
+        if group_of(model, k) == group:
+            squares, count = squares + sum_of_squares(weights, k), count + model.width
+    return squares, count
 
-    `bias` and `noise` are variances. The result is the derivative by the log of the output bias's prior sd.
+
+@inner
+def multiply_group(model: Model, weights: np.ndarray, group: int, factor: float) -> None:
+    for k in range(group, group + 1 if group < len(model.speeds) else len(weights)):
+        for j in range(model.width if group_of(model, k) == group else 0):
+            weights[k, j] *= factor
+
+
+@inline
+def likelihood_force(model: Model, work: Work, status: Status, bias_variance: float) -> float:
+    """Puts the log likelihood's gradient by `work.scaled`, times any unit's sd, in `work.gradient`.
+
+    The result is the derivative by the log of the output bias's prior sd.
     """
-    forward(model, work, model.design, rounding)
+    forward(model, work, model.design, status.rounding)
+    if model.likelihood == GAUSSIAN:
+        on_sd = _gaussian_force(model, work, bias_variance, math.exp(2 * status.log_noise_sd))
+    else:
+        on_sd = forces.force(model, work, status, bias_variance)
+    backward(model, work)
+    _by_unit_sds(model, work, work.gradient)
+    return on_sd
+
+
+@inline
+def _gaussian_force(model: Model, work: Work, bias: float, noise: float) -> float:
+    """`bias` and `noise` are variances."""
     output, y, length = pointer(work.output), pointer(model.y), len(model.design)
     for i in range(model.rows, LANES * length):
         work.output[i] = 0
@@ -90,5 +139,4 @@ def likelihood_force(model: Model, work: Work, bias: float, noise: float, roundi
         output[i] = (output[i] - mean * bias / of_mean) * (1 / noise)
     for i in range(model.rows, LANES * length):
         work.output[i] = 0
-    backward(model, work)
     return (mean * mean / of_mean - 1) * bias / of_mean

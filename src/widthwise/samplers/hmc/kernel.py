@@ -6,10 +6,10 @@ import numpy as np
 
 from widthwise.samplers.activation_table import LEAKY_RELU, RELU
 from widthwise.compiling import cached, inner
-from widthwise.samplers.hmc.conditionals import draw_output_bias, move_bias_sd, move_noise_sd, move_weight_sd
+from widthwise.samplers.hmc import conditionals, forces
 from widthwise.samplers.hmc.cost import OTHER_MOVES
 from widthwise.samplers.hmc.density import residual_sums, scale
-from widthwise.samplers.hmc.layout import Model, State, Status, Work
+from widthwise.samplers.hmc.layout import GAUSSIAN, LANES, STUDENT, Model, State, Status, Work, is_plain
 from widthwise.samplers.hmc.network import forward
 from widthwise.samplers.hmc.relevance import move_sds
 from widthwise.samplers.hmc.trajectory import begin, finish, leap
@@ -24,20 +24,27 @@ _DIVERGENCE = 1000  # the error in energy that Stan and NumPyro count as one
 def _cheap_moves(model: Model, work: Work, status: Status, weights: np.ndarray, trial: np.ndarray) -> None:
     """Makes every move but the trajectory, and leaves the resulting network in `work.scaled`."""
     for turn in range(2):
-        redraw_units(model, work, status, weights, trial, turn == 0)
+        if is_plain(model) and model.likelihood == GAUSSIAN:
+            redraw_units(model, work, status, weights, trial, turn == 0)
+        conditionals.draw_unit_sds(model, work, status, weights)
         if model.activation in (RELU, LEAKY_RELU):
             rescale_units(model, status, weights)
     scale(model, work, weights, status.log_weight_sd, status.log_bias_sd)
     mean, squares = residual_sums(model, work)
+    if model.likelihood != GAUSSIAN:
+        forces.add_biases(model, work)
     if model.spread_sd:
         move_sds(model, work, status, weights)
     elif model.infer_weight:
-        move_weight_sd(model, status, weights)
+        conditionals.move_weight_sd(model, status, weights)
     if model.infer_bias:
-        move_bias_sd(model, status, weights, mean)
-    if model.fixed_noise_sd == 0:
-        move_noise_sd(model, status, mean, squares)
-    draw_output_bias(model, status, mean)
+        conditionals.move_bias_sd(model, work, status, weights, mean)
+    if model.likelihood == STUDENT:
+        conditionals.move_student_noise(model, work, status)
+    elif model.likelihood == GAUSSIAN:
+        if model.fixed_noise_sd == 0:
+            conditionals.move_noise_sd(model, status, mean, squares)
+        conditionals.draw_output_bias(model, status, mean)
 
 
 @cached
@@ -49,7 +56,7 @@ def advance(model: Model, scratch: Work, state: State, goal: int, budget: int) -
     for chain in range(len(state.status)):
         status, weights = state.status[chain], state.weights[chain]
         trial, momentum, steps = state.trial[chain], state.momentum[chain], state.steps[chain]
-        work = Work(*scratch[:-2], state.rows[chain], state.mixing[chain])
+        work = Work(*scratch[:-4], state.rows[chain], state.mixing[chain], state.outputs[chain], state.unit_sds[chain])
         while status.sweeps < goal:
             if budget <= 0:
                 return 0
@@ -76,5 +83,7 @@ def advance(model: Model, scratch: Work, state: State, goal: int, budget: int) -
             if status.sweeps == goal:
                 forward(model, work, model.probes, SHARP)
                 for i in range(state.at_probes.shape[1]):
-                    state.at_probes[chain, i] = work.output[i] + status.output_bias
+                    number = i % model.outputs  # several outputs take turns
+                    bias = work.outputs[number].bias if len(work.outputs) else status.output_bias
+                    state.at_probes[chain, i] = work.output[number * LANES * len(model.probes) + i] + bias
     return budget

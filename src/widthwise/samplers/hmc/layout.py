@@ -1,13 +1,15 @@
 """The arrays that the compiled sampler reads and writes.
 
-A network's weights are a matrix with one column per unit. Its rows are the inputs' weights, the bias and the
-output weight, each divided by its prior sd. Columns of zeros pad it to a whole number of tiles.
+A network's weights are a matrix with one column per unit. Its rows are each hidden layer's weights and bias,
+and then each output's weights, all divided by their prior sd. Columns of zeros pad it to a whole number of
+tiles. Rows that share a prior sd under `relevance` form a group: each input, then the biases, then the rest.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from widthwise.compiling import inline
 from widthwise.samplers.simd.lanes import LANES, aligned_zeros
 
 TILE = 5  # units that are computed together
@@ -48,7 +50,7 @@ STATUS = np.dtype(
         ("divergences", np.int64),
     ]
 )
-# Under `relevance`, each row of the weights has one of these. The biases' row keeps a log sd of 0.
+# Under `relevance`, each group has one of these. That of the biases keeps a log sd of 0.
 ROW = np.dtype(
     [
         ("log_sd", float),  # an input's is measured from the status's `log_weight_sd`
@@ -64,6 +66,19 @@ ROW = np.dtype(
         ("window", float),
     ]
 )
+# Under any likelihood but the Gaussian, each output has one of these. See `forces.py`.
+OUTPUT = np.dtype(
+    [
+        ("centre", float),
+        ("bias", float),
+        # These three belong to the trajectory in flight. Between trajectories, `trial` is `centre`.
+        ("trial", float),
+        ("momentum", float),
+        ("step", float),
+        ("freedom", float),  # the coordinate of Student-t noise's degrees of freedom
+    ]
+)
+GAUSSIAN, STUDENT, CATEGORICAL = range(3)
 
 
 class Model(NamedTuple):
@@ -75,9 +90,14 @@ class Model(NamedTuple):
     table: np.ndarray
     speeds: np.ndarray  # each input's step, as a share of the longest
     gram: np.ndarray  # the mean of x x'
+    constants: np.ndarray  # the likelihood's own
     activation: int
+    likelihood: int
     rows: int
     width: int
+    depth: int
+    outputs: int
+    output_freedom: int  # of the `student` prior, and 0 under any other
     warmup: int
     input_power: float  # the mean square of a row's length
     target_sd: float
@@ -102,6 +122,8 @@ class State(NamedTuple):
     at_probes: np.ndarray
     rows: np.ndarray  # of ROW
     mixing: np.ndarray  # see `relevance.py`
+    outputs: np.ndarray  # of OUTPUT
+    unit_sds: np.ndarray  # under the `student` prior, the factor on each unit's output sd
 
 
 class Work(NamedTuple):
@@ -110,12 +132,35 @@ class Work(NamedTuple):
     scaled: np.ndarray  # the weights as they multiply the design and the units' values
     gradient: np.ndarray
     output: np.ndarray  # f at each row, which the force turns into residuals
-    values: np.ndarray  # of every unit at every row, by block of rows, then tile, then lanes of rows
+    values: np.ndarray  # of every unit at every row, by layer, block of rows, tile, then lanes of rows
     slopes: np.ndarray  # in the same order
     weighted: np.ndarray  # the design times the residuals
     changes: np.ndarray  # what each unit's proposal would add to f
+    turned: np.ndarray  # the transpose of one layer's weights
     rows: np.ndarray
     mixing: np.ndarray
+    outputs: np.ndarray
+    unit_sds: np.ndarray
+
+
+@inline
+def is_plain(model: Model) -> bool:
+    return model.depth == 1 and model.outputs == 1
+
+
+@inline
+def first_row(model: Model, layer: int) -> int:
+    """Takes a layer after the first. Layer `depth` is the output."""
+    return len(model.speeds) + 1 + (layer - 1) * (model.width + 1)
+
+
+@inline
+def group_of(model: Model, row: int) -> int:
+    inputs = len(model.speeds)
+    if row <= inputs:
+        return row
+    is_bias = row < first_row(model, model.depth) and (row - inputs) % (model.width + 1) == 0
+    return inputs if is_bias else inputs + 1
 
 
 def allocate(*shape: int) -> np.ndarray:
@@ -134,7 +179,7 @@ def in_lanes(x: np.ndarray) -> np.ndarray:
 
 
 def weights_shape(model: Model) -> tuple[int, int]:
-    return model.design.shape[1] + 1, TILE * -(-model.width // TILE)
+    return first_row.py_func(model, model.depth) + model.outputs, TILE * -(-model.width // TILE)
 
 
 def new_work(model: Model) -> Work:
@@ -142,11 +187,14 @@ def new_work(model: Model) -> Work:
     return Work(
         scaled=allocate(*shape),
         gradient=allocate(*shape),
-        output=allocate(rows),
-        values=allocate(rows * shape[1]),
-        slopes=allocate(rows * shape[1]),
+        output=allocate(rows * model.outputs),
+        values=allocate(rows * shape[1] * model.depth),
+        slopes=allocate(rows * shape[1] * model.depth),
         changes=allocate(rows * shape[1]),
-        weighted=allocate(rows * shape[0]),
+        weighted=allocate(rows * max(model.design.shape[1], model.outputs + 1)),
+        turned=allocate(shape[1] * (model.depth > 1), shape[1]),
         rows=np.zeros(0, ROW),
         mixing=np.zeros((0, 0)),
+        outputs=np.zeros(0, OUTPUT),
+        unit_sds=allocate(0),
     )

@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
+from widthwise.models.likelihoods import Categorical, GaussianNoise, StudentNoise
 from widthwise.models.model import Model
-from widthwise.models.priors import GaussianPrior, RelevancePrior
+from widthwise.models.priors import GaussianPrior, RelevancePrior, StudentPrior
 from widthwise.samplers.convergence import MIN_ESS, NARROW_WIDTH, PROBE_COUNT
 from widthwise.samplers.hmc.cost import seconds_per_sweep
 from widthwise.samplers.hmc.settings import HmcSettings
@@ -24,8 +25,8 @@ class Hmc(Sampler[HmcSettings]):
     settings = HmcSettings
     trust = 1
     can_infer = True
-    priors = (GaussianPrior, RelevancePrior)
-    can_go_deep = False
+    priors = (GaussianPrior, RelevancePrior, StudentPrior)
+    likelihoods = (GaussianNoise, StudentNoise, Categorical)
     flags = ("max_iterations",)
     longer = flags
     columns = ("sweeps", "divergences")
@@ -84,4 +85,4 @@ class Hmc(Sampler[HmcSettings]):
 
 
 def _sweep_seconds(settings: HmcSettings, work: Workload) -> float:
-    return seconds_per_sweep(work.rows, work.network.inputs, work.network.width, settings.chains)
+    return seconds_per_sweep(work.rows, work.network, settings.chains)

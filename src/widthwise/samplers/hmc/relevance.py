@@ -1,4 +1,4 @@
-"""What the `relevance` prior adds: a prior sd for each input's row of weights, and one for the output's.
+"""What the `relevance` prior adds: a prior sd for each input's row of weights, and one for later layers.
 
 The inputs' sds differ and move, so no fixed axes suit their weights. Each trajectory gets a triangular matrix
 that mixes their momenta instead, and so slows the directions that the data make stiff. With many inputs
@@ -10,8 +10,8 @@ import math
 import numpy as np
 
 from widthwise.compiling import inline, inner
-from widthwise.samplers.hmc.density import prior_scale, sum_of_squares
-from widthwise.samplers.hmc.layout import Model, Status, Work
+from widthwise.samplers.hmc.density import multiply_group, prior_scale, squares_in
+from widthwise.samplers.hmc.layout import Model, Status, Work, group_of
 from widthwise.samplers.hmc.random import normal, uniform
 
 _TRIES = 4  # Metropolis steps per hyperparameter
@@ -99,9 +99,9 @@ def drift(work: Work, steps: np.ndarray, trial: np.ndarray, momentum: np.ndarray
         first = _first_mixed(work, m)
         for k in range(first, m + 1):
             _add(trial, k, share * steps[k] * work.mixing[m, k - first], momentum, m)
+    for k in range(inputs, len(trial)):
+        _add(trial, k, share * steps[k], momentum, k)
     for k in range(inputs + 2):
-        if k >= inputs:
-            _add(trial, k, share * steps[k], momentum, k)
         row = work.rows[k]
         if row.step > 0:
             row.trial += share * row.step * row.momentum
@@ -115,15 +115,16 @@ def kick(
     """Applies `work.gradient`, and returns its force on the logs of the inputs' common sd and the biases'."""
     force, inputs, on_weight, on_bias = work.gradient, len(work.mixing), 0.0, 0.0
     weight_sd, bias_sd = math.exp(status.trial_weight), math.exp(status.trial_bias)
-    for k in range(inputs + 2):
-        row, factor = work.rows[k], np.float32(prior_scale(model, work, k, weight_sd, bias_sd))
+    for k in range(len(trial)):
+        group, factor = group_of(model, k), np.float32(prior_scale(model, work, k, weight_sd, bias_sd))
         if status.weight_step > 0:
             along = np.float32(0)
             for j in range(model.width):
                 along += force[k, j] * trial[k, j]
-            row.momentum += row.step * (factor * along - row.trial / row.prior_sd**2)
-            on_weight += float(factor * along) * (k < inputs)
-            on_bias += float(factor * along) * (k == inputs)
+            row = work.rows[group]
+            row.momentum += row.step * (factor * along - (k == group) * row.trial / row.prior_sd**2)
+            on_weight += float(factor * along) * (group < inputs)
+            on_bias += float(factor * along) * (group == inputs)
         own, weights = force[k], trial[k]
         for j in range(len(own)):
             own[j] = factor * own[j] - weights[j]
@@ -155,15 +156,14 @@ def move_sds(model: Model, work: Work, status: Status, weights: np.ndarray) -> N
         if k == inputs:  # the biases' sd has a move of its own
             continue
         row, start, energy = rows[k], rows[k].log_sd, math.inf
-        squares, stride = sum_of_squares(weights, k), 4 * min(model.width**-0.5, row.prior_sd)
+        squares, count = squares_in(model, weights, k)
+        stride = 4 * min(count**-0.5, row.prior_sd)
         for attempt in range(_TRIES + 1):
             log_sd = row.log_sd + stride * (uniform(status) - 0.5) if attempt else start
             proposed = 0.5 * (squares * math.exp(2 * (start - log_sd)) + (log_sd / row.prior_sd) ** 2)
-            if math.log(uniform(status)) < energy - proposed - model.width * log_sd:
-                row.log_sd, energy = log_sd, proposed + model.width * log_sd
-        factor = math.exp(start - row.log_sd)
-        for j in range(model.width):
-            weights[k, j] *= factor
+            if math.log(uniform(status)) < energy - proposed - count * log_sd:
+                row.log_sd, energy = log_sd, proposed + count * log_sd
+        multiply_group(model, weights, k, math.exp(start - row.log_sd))
     if is_tied:
         settle(work, False)
         return

@@ -1,14 +1,18 @@
 """From a table and a prior to the compiled sampler's model, and to dispersed starting points."""
 
 import math
+from dataclasses import astuple
 
 import numpy as np
 
-from widthwise.models.likelihoods import GaussianNoise
+from widthwise.models.likelihoods import Categorical, GaussianNoise, Likelihood, StudentNoise
 from widthwise.models.priors import GaussianPrior, RelevancePrior
 from widthwise.samplers.activation_table import compiled_form
-from widthwise.samplers.hmc.layout import LANES, ROW, STATUS, Model, State, allocate, in_lanes, weights_shape
+from widthwise.samplers.hmc import layout
+from widthwise.samplers.hmc.layout import LANES, OUTPUT, ROW, STATUS, Model, State, allocate, in_lanes, weights_shape
 from widthwise.samplers.interface import Problem
+
+_NOISE_OF_LABELS = math.sqrt(2)  # Steps are set by the noise, and a label tells at most as much of f as this.
 
 
 def principal_axes(problem: Problem) -> np.ndarray:
@@ -19,12 +23,25 @@ def principal_axes(problem: Problem) -> np.ndarray:
     return np.linalg.eigh(np.einsum("ij,ik->jk", x, x))[1]
 
 
+def _compiled(likelihood: Likelihood) -> tuple[int, np.ndarray]:
+    """Returns the likelihood's code and its constants."""
+    if isinstance(likelihood, Categorical):
+        return layout.CATEGORICAL, likelihood.contrasts.copy()
+    if isinstance(likelihood, StudentNoise):
+        hyperprior = likelihood.inferred.get("degrees_of_freedom")
+        constants = astuple(hyperprior) if hyperprior else (0, likelihood.degrees_of_freedom, 0)
+        return layout.STUDENT, np.array([constants], float)
+    return layout.GAUSSIAN, np.zeros((0, 0))
+
+
 def new_model(problem: Problem, warmup: int, axes: np.ndarray) -> Model:
     """Turns the inputs to the given orthogonal axes, along each of which the weights get their own step."""
     x, y, probes = (np.asarray(array, float) for array in (problem.x, problem.y, problem.probes))
     network, inferred = problem.model.network, problem.model.inferred
     activation_code, table = compiled_form(network.phi, network.activation)
-    fixed_noise_sd = 0 if "noise_sd" in inferred else problem.model.noise_sd
+    fixed_noise_sd = 0 if "noise_sd" in inferred else problem.model.hyperparameters.get("noise_sd", _NOISE_OF_LABELS)
+    likelihood_code, constants = _compiled(problem.model.likelihood)
+    size = np.std(y) if likelihood_code != layout.CATEGORICAL else 0
     noise = inferred.get("noise_sd", GaussianNoise.usual["noise_sd"])
     variances = next(iter(problem.model.prior.inferred.values()), GaussianPrior.usual["weight_variance"])
     spread = inferred.get("spread")
@@ -44,12 +61,17 @@ def new_model(problem: Problem, warmup: int, axes: np.ndarray) -> Model:
         table=np.array(table, np.float32).ravel(),
         speeds=np.ones(len(power)) if spread else np.sqrt(np.minimum(1, power.mean() / power)),
         gram=np.einsum("ij,ik->jk", x, x) / len(x),
+        constants=constants,
         activation=int(activation_code),
+        likelihood=likelihood_code,
         rows=len(y),
         width=int(network.width),
+        depth=int(network.depth),
+        outputs=int(network.outputs),
+        output_freedom=problem.model.prior.output_freedom or 0,
         warmup=int(warmup),
         input_power=float(power.sum()),
-        target_sd=float(max(np.std(y), fixed_noise_sd or noise.flat_from)),
+        target_sd=float(max(size, fixed_noise_sd or noise.flat_from)),
         fixed_noise_sd=float(fixed_noise_sd),
         infer_weight="weight_variance" in inferred,
         infer_bias="bias_variance" in inferred,
@@ -65,7 +87,7 @@ def new_state(model: Model, problem: Problem, chains: int) -> State:
     """Each chain starts from its own draw of the prior, by its own stream of random numbers."""
     weights, trial, momentum = (allocate(chains, *weights_shape(model)) for _ in range(3))
     status = np.zeros(chains, STATUS)
-    rows = np.zeros((chains, weights.shape[1] if model.spread_sd else 0), ROW)
+    rows = np.zeros((chains, len(model.speeds) + 2 if model.spread_sd else 0), ROW)
     rows["sd"], rows["prior_sd"] = 1, model.log_sd_spread
     rows["prior_sd"][:, :-2] = 0.5  # The inputs start alike, with the spread at its hyperprior's median.
     for chain in range(chains):
@@ -84,4 +106,7 @@ def new_state(model: Model, problem: Problem, chains: int) -> State:
     steps, at_probes = np.zeros(weights.shape[:2]), np.zeros((chains, len(problem.probes)))
     inputs = len(model.gram) if model.spread_sd else 0
     mixing = np.zeros((chains, inputs, inputs if inputs <= max(32, model.rows / 6) else 1))
-    return State(status, weights, trial, momentum, steps, at_probes, rows, mixing)
+    outputs = np.zeros((chains, 0 if model.likelihood == layout.GAUSSIAN else model.outputs), OUTPUT)
+    outputs["centre"] = outputs["trial"] = np.median(problem.y) if model.likelihood == layout.STUDENT else 0
+    unit_sds = np.ones((chains, model.width if model.output_freedom else 0), np.float32)
+    return State(status, weights, trial, momentum, steps, at_probes, rows, mixing, outputs, unit_sds)

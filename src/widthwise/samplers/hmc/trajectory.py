@@ -13,14 +13,13 @@ from widthwise.compiling import inline, inner
 from widthwise.samplers.hmc import relevance
 from widthwise.samplers.hmc.density import (
     hyperprior_energy,
+    likelihood_energy,
     likelihood_force,
-    misfit,
     prior_scale,
-    residual_sums,
     scale,
     sum_of_squares,
 )
-from widthwise.samplers.hmc.layout import Model, Status, Work
+from widthwise.samplers.hmc.layout import Model, Status, Work, group_of
 from widthwise.samplers.hmc.random import normal, uniform
 from widthwise.samplers.hmc.tuning import plan
 
@@ -28,12 +27,13 @@ from widthwise.samplers.hmc.tuning import plan
 @inner
 def _energy(model: Model, work: Work, status: Status, trial: np.ndarray, momentum: np.ndarray) -> float:
     scale(model, work, trial, status.trial_weight, status.trial_bias)
-    mean, squares = residual_sums(model, work)
     quadratic = 0.0
     for k in range(len(trial)):
         quadratic += sum_of_squares(trial, k) + sum_of_squares(momentum, k)
     quadratic += status.weight_momentum * status.weight_momentum + status.bias_momentum * status.bias_momentum
-    energy = 0.5 * quadratic + misfit(model.rows, mean, squares, status.trial_bias, status.log_noise_sd)
+    for output in work.outputs:
+        quadratic += output.momentum * output.momentum
+    energy = 0.5 * quadratic + likelihood_energy(model, work, status, status.trial_bias)
     if model.infer_weight:
         energy += hyperprior_energy(model, status.trial_weight)
     if model.infer_bias:
@@ -52,6 +52,9 @@ def _drift(
             step = np.float32(share * steps[k])
             for j in range(trial.shape[1]):
                 trial[k, j] += step * momentum[k, j]
+    for number in range(len(work.outputs)):
+        output = work.outputs[number]
+        output.trial += share * output.step * output.momentum
     status.trial_weight += share * status.weight_step * status.weight_momentum
     status.trial_bias += share * status.bias_step * status.bias_momentum
 
@@ -73,6 +76,8 @@ def begin(
             trial[k, j], momentum[k, j] = weights[k, j], normal(status)
     status.trial_weight, status.trial_bias = status.log_weight_sd, status.log_bias_sd
     status.weight_momentum, status.bias_momentum = normal(status), normal(status)
+    for number in range(len(work.outputs)):
+        work.outputs[number].momentum = normal(status)
     status.start_energy = _energy(model, work, status, trial, momentum)
     _drift(work, status, steps, trial, momentum, 0.5)
 
@@ -83,17 +88,15 @@ def leap(
     model: Model, work: Work, status: Status, trial: np.ndarray, momentum: np.ndarray, steps: np.ndarray
 ) -> None:
     """Takes one leapfrog step, of which the last drifts only half way."""
-    inputs, gradient = len(trial) - 2, work.gradient
+    inputs, gradient = len(model.speeds), work.gradient
     weight_sd, bias_sd = math.exp(status.trial_weight), math.exp(status.trial_bias)
     scale(model, work, trial, status.trial_weight, status.trial_bias)
-    on_bias: Any = likelihood_force(
-        model, work, bias_sd * bias_sd, math.exp(2 * status.log_noise_sd), status.rounding
-    )
+    on_bias: Any = likelihood_force(model, work, status, bias_sd * bias_sd)
     on_weight: Any = 0.0
     if model.spread_sd:
         on_weight, on_biases = relevance.kick(model, work, status, steps, trial, momentum)
         on_bias += on_biases
-    for k in range(0 if model.spread_sd else inputs + 2):
+    for k in range(0 if model.spread_sd else len(trial)):
         step = np.float32(steps[k])
         factor = np.float32(prior_scale(model, work, k, weight_sd, bias_sd))
         for j in range(model.width):
@@ -103,7 +106,7 @@ def leap(
             along = np.float32(0)
             for j in range(model.width):
                 along += gradient[k, j] * trial[k, j]
-            if k == inputs:
+            if group_of(model, k) == inputs:
                 on_bias += factor * along
             else:
                 on_weight += factor * along
@@ -128,6 +131,9 @@ def finish(
         error = math.inf
     is_accepted = math.log(uniform(status)) < -error
     relevance.settle(work, is_accepted)
+    for number in range(len(work.outputs)):
+        output = work.outputs[number]
+        output.centre = output.trial = output.trial if is_accepted else output.centre
     if is_accepted:
         for k in range(len(trial)):
             for j in range(model.width):

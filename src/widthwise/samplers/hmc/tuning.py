@@ -6,7 +6,7 @@ import numpy as np
 
 from widthwise.compiling import inner
 from widthwise.samplers.hmc.cost import MAX_LEAPFROG_STEPS
-from widthwise.samplers.hmc.layout import Model, Status, Work
+from widthwise.samplers.hmc.layout import Model, Status, Work, first_row
 from widthwise.samplers.hmc.random import uniform
 from widthwise.samplers.hmc.relevance import fit_mixing, plan_sds
 
@@ -15,6 +15,8 @@ _ACCEPTANCE = 0.75
 _JITTER = 0.4  # steps are shortened by up to this share, which frees a chain from a stiff region
 _ROUNDING = 1.4  # of ReLU's corner, in units of what one step changes a unit's input by
 _OUTPUT_SHARE = 0.6  # of the step that would make the output weights as stiff as one input's weights
+_GAIN = 0.7  # by which a hidden layer passes on a change, if its weights' variance is 1
+_CENTRE_SHARE = 0.3  # of the step that would make an output's centre as stiff as one input's weights
 _COOLING_SHARE = 0.6  # of warm-up
 _MAX_LOG_STEP = 5.0  # where a ceiling sets the step, tuning would otherwise raise it without end
 
@@ -31,7 +33,7 @@ def plan(model: Model, work: Work, status: Status, steps: np.ndarray) -> None:
     moves_sds = is_settled and uniform(status) < 0.5
     weight_sd = math.exp(status.usual_weight if moves_sds else status.log_weight_sd)
     bias_sd = math.exp(status.usual_bias if moves_sds else status.log_bias_sd)
-    inputs, power, output_sd = len(steps) - 2, model.input_power, weight_sd
+    inputs, power, output_sd = len(model.speeds), model.input_power, weight_sd
     if model.spread_sd:
         power = fit_mixing(model, work, moves_sds)
         output_sd = work.rows[inputs + 1].planned_sd
@@ -39,7 +41,7 @@ def plan(model: Model, work: Work, status: Status, steps: np.ndarray) -> None:
 
     # The data fix f to about `resolution`, so one step may change a unit's input by about `reach`.
     resolution = math.exp(status.log_noise_sd) / math.sqrt(model.rows)
-    reach = math.exp(status.log_step) * resolution / output_sd
+    reach = math.exp(status.log_step) * resolution / (output_sd * (_GAIN * output_sd) ** (model.depth - 1))
     # The prior limits the step too. The second ceiling leaves enough steps for the prior sds to travel.
     ceiling = min(0.3 * math.exp(min(status.log_step, 0.0)), 4 * resolution / model.target_sd)
     longest = min(reach * math.sqrt(inputs) / input_sd, ceiling)
@@ -51,7 +53,15 @@ def plan(model: Model, work: Work, status: Status, steps: np.ndarray) -> None:
     for k in range(inputs):
         steps[k] = status.step * model.speeds[k]
     steps[inputs] = jitter * min(longest, reach / bias_sd)
-    steps[inputs + 1] = jitter * min(longest, _OUTPUT_SHARE * reach / input_sd)
+    for k in range(inputs + 1, len(steps)):
+        # No centre takes up the mean of a hidden layer's inputs, so there the biases count too.
+        size = input_sd if k >= first_row(model, model.depth) else math.hypot(input_sd, _OUTPUT_SHARE * bias_sd)
+        steps[k] = jitter * min(longest, _OUTPUT_SHARE * reach / size)
+    for layer in range(1, model.depth):
+        own = reach * (_GAIN * output_sd) ** layer / bias_sd
+        steps[first_row(model, layer + 1) - 1] = jitter * min(longest, own)
+    for number in range(len(work.outputs)):
+        work.outputs[number].step = jitter * _CENTRE_SHARE * min(math.exp(status.log_step) * resolution, bias_sd)
     status.rounding = _ROUNDING * status.step * input_sd + 1e-20
     # A prior sd moves every bias at once, or scales the whole of f.
     sd_step = min(2 * steps[inputs], 0.25 * jitter * resolution / model.target_sd)

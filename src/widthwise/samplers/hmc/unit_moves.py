@@ -6,8 +6,9 @@ import numpy as np
 
 from widthwise.compiling import inner
 from widthwise.samplers.hmc.density import misfit, residual_sums, scale
-from widthwise.samplers.hmc.layout import TILE, Model, Status, Work
-from widthwise.samplers.hmc.network import BLOCK, forward
+from widthwise.samplers.hmc.layout import TILE, Model, Status, Work, first_row
+from widthwise.samplers.hmc.network import forward
+from widthwise.samplers.hmc.tiles import BLOCK
 from widthwise.samplers.hmc.random import normal, uniform
 from widthwise.samplers.simd.activations import SHARP
 from widthwise.samplers.simd.lanes import pointer, shift, splat_single, total
@@ -15,22 +16,26 @@ from widthwise.samplers.simd.lanes import pointer, shift, splat_single, total
 
 @inner
 def rescale_units(model: Model, status: Status, weights: np.ndarray) -> None:
-    """Multiplies each unit's first layer by a factor and divides its output weight by the same.
+    """Multiplies the weights into each unit by a factor, and divides those out of it by the same.
 
     ReLU and leaky ReLU give the same f afterwards, so only the prior and the Jacobian decide.
     """
-    last = len(weights) - 1
-    for j in range(model.width):
-        incoming, outgoing = 0.0, np.float64(weights[last, j]) * weights[last, j]
-        for k in range(last):
-            incoming += np.float64(weights[k, j]) * weights[k, j]
-        log_factor = 5 * (uniform(status) - 0.5) / math.sqrt(last + 1)
-        factor = math.exp(log_factor)
-        change = 0.5 * (incoming * (factor * factor - 1) + outgoing * (1 / (factor * factor) - 1))
-        if math.log(uniform(status)) < (last - 1) * log_factor - change:
-            for k in range(last):
-                weights[k, j] *= factor
-            weights[last, j] /= factor
+    for layer in range(model.depth):
+        start, end = first_row(model, layer) if layer else 0, first_row(model, layer + 1)
+        for j in range(model.width):
+            incoming = weights[start:end, j]
+            outgoing = weights[end:, j] if layer + 1 == model.depth else weights[end + j, : model.width]
+            log_factor = 5 * (uniform(status) - 0.5) / math.sqrt(len(incoming) + len(outgoing))
+            factor, change = math.exp(log_factor), 0.0
+            for weight in incoming:
+                change += 0.5 * weight * weight * (factor * factor - 1)
+            for weight in outgoing:
+                change += 0.5 * weight * weight * (1 / (factor * factor) - 1)
+            if math.log(uniform(status)) < (len(incoming) - len(outgoing)) * log_factor - change:
+                for k in range(len(incoming)):
+                    incoming[k] *= factor
+                for k in range(len(outgoing)):
+                    outgoing[k] /= factor
 
 
 @inner
@@ -61,7 +66,8 @@ def redraw_units(
     """Offers each unit in turn a new bias, or all new weights, by a proposal that keeps the prior.
 
     Only the likelihood decides, so a unit that the data do not use is renewed at once. The proposals do not
-    depend on each other, which lets one forward pass compute them all.
+    depend on each other, which lets one forward pass compute them all. It needs a plain network and
+    Gaussian noise.
     """
     bias_row, length = len(weights) - 2, len(model.design)
     for j in range(model.width):
