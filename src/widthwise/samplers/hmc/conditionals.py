@@ -9,6 +9,7 @@ from widthwise.samplers.hmc import forces
 from widthwise.samplers.hmc.density import hyperprior_energy, misfit, multiply_group, squares_in
 from widthwise.samplers.hmc.layout import GAUSSIAN, Model, Status, Work
 from widthwise.samplers.hmc.random import normal, uniform
+from widthwise.samplers.hmc.tuning import least_freedom
 
 _TRIES = 8  # Metropolis steps, which cost next to nothing and come close to a fresh draw
 
@@ -73,7 +74,8 @@ def move_noise_sd(model: Model, status: Status, mean: float, squares: float) -> 
 @inner
 def move_student_noise(model: Model, work: Work, status: Status) -> None:
     """Moves the scale and the degrees of freedom in turn, given the f that `work.output` holds."""
-    own, energy = work.outputs[0], math.inf
+    own, energy, least = work.outputs[0], math.inf, least_freedom(model, status)
+    own.freedom = max(own.freedom, least)
     for attempt in range(_TRIES + 1):
         log_sd, coordinate = status.log_noise_sd, own.freedom
         if attempt % 2:
@@ -83,7 +85,7 @@ def move_student_noise(model: Model, work: Work, status: Status) -> None:
         proposed = forces.student_energy(model, work, log_sd, forces.freedom_at(model, coordinate))
         proposed += coordinate * coordinate / 2 + max(model.log_noise_flat - log_sd, 0.0)
         is_allowed = model.log_noise_low <= log_sd <= model.log_noise_high or log_sd == status.log_noise_sd
-        if is_allowed and math.log(uniform(status)) < energy - proposed:
+        if is_allowed and coordinate >= least and math.log(uniform(status)) < energy - proposed:
             status.log_noise_sd, own.freedom, energy = log_sd, coordinate, proposed
 
 

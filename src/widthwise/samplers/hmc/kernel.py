@@ -9,7 +9,7 @@ from widthwise.compiling import cached, inner
 from widthwise.samplers.hmc import conditionals, forces
 from widthwise.samplers.hmc.cost import OTHER_MOVES
 from widthwise.samplers.hmc.density import residual_sums, scale
-from widthwise.samplers.hmc.layout import GAUSSIAN, LANES, STUDENT, Model, State, Status, Work, is_plain
+from widthwise.samplers.hmc.layout import CATEGORICAL, GAUSSIAN, LANES, STUDENT, Model, State, Status, Work, is_plain
 from widthwise.samplers.hmc.network import forward
 from widthwise.samplers.hmc.relevance import move_sds
 from widthwise.samplers.hmc.trajectory import begin, finish, leap
@@ -24,7 +24,7 @@ _DIVERGENCE = 1000  # the error in energy that Stan and NumPyro count as one
 def _cheap_moves(model: Model, work: Work, status: Status, weights: np.ndarray, trial: np.ndarray) -> None:
     """Makes every move but the trajectory, and leaves the resulting network in `work.scaled`."""
     for turn in range(2):
-        if is_plain(model) and model.likelihood == GAUSSIAN:
+        if is_plain(model) and model.likelihood != CATEGORICAL:  # whose energy is too dear for it
             redraw_units(model, work, status, weights, trial, turn == 0)
         conditionals.draw_unit_sds(model, work, status, weights)
         if model.activation in (RELU, LEAKY_RELU):

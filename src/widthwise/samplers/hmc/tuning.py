@@ -18,6 +18,7 @@ _OUTPUT_SHARE = 0.6  # of the step that would make the output weights as stiff a
 _GAIN = 0.7  # by which a hidden layer passes on a change, if its weights' variance is 1
 _CENTRE_SHARE = 0.3  # of the step that would make an output's centre as stiff as one input's weights
 _COOLING_SHARE = 0.6  # of warm-up
+_LIGHT_SHARE = 0.85  # of warm-up
 _MAX_LOG_STEP = 5.0  # where a ceiling sets the step, tuning would otherwise raise it without end
 
 
@@ -113,3 +114,13 @@ def cool(model: Model, status: Status) -> None:
         status.log_noise_sd = lowest
     if left > 0:
         status.log_noise_sd = max(status.log_noise_sd, lowest + left * (highest - lowest))
+
+
+@inner
+def least_freedom(model: Model, status: Status) -> float:
+    """Keeps the tails of Student-t noise light in warm-up, by a floor on their coordinate.
+
+    Under heavy tails, rows that are merely hard to fit would pass for outliers, and never be fitted.
+    """
+    share = status.sweeps / model.warmup
+    return -math.inf if share >= _LIGHT_SHARE else max(2 - 3 * share, 0.4)

@@ -4,14 +4,15 @@ import math
 
 import numpy as np
 
-from widthwise.compiling import inner
+from widthwise.compiling import inline, inner
+from widthwise.samplers.hmc import forces
 from widthwise.samplers.hmc.density import misfit, residual_sums, scale
-from widthwise.samplers.hmc.layout import TILE, Model, Status, Work, first_row
+from widthwise.samplers.hmc.layout import GAUSSIAN, TILE, Model, Status, Work, first_row
 from widthwise.samplers.hmc.network import forward
 from widthwise.samplers.hmc.tiles import BLOCK
 from widthwise.samplers.hmc.random import normal, uniform
 from widthwise.samplers.simd.activations import SHARP
-from widthwise.samplers.simd.lanes import pointer, shift, splat_single, total
+from widthwise.samplers.simd.lanes import Pointer, pointer, shift, splat_single, total
 
 
 @inner
@@ -66,8 +67,7 @@ def redraw_units(
     """Offers each unit in turn a new bias, or all new weights, by a proposal that keeps the prior.
 
     Only the likelihood decides, so a unit that the data do not use is renewed at once. The proposals do not
-    depend on each other, which lets one forward pass compute them all. It needs a plain network and
-    Gaussian noise.
+    depend on each other, which lets one forward pass compute them all. It needs a plain network.
     """
     bias_row, length = len(weights) - 2, len(model.design)
     for j in range(model.width):
@@ -77,9 +77,8 @@ def redraw_units(
             share = uniform(status)
             trial[bias_row, j] = math.sqrt(1 - share * share) * weights[bias_row, j] + share * normal(status)
 
-    # The design's column of ones is zero in the rows that only pad it.
-    is_real, stride = shift(pointer(model.design), bias_row), bias_row + 1
     y, output, residual = pointer(model.y), pointer(work.output), pointer(work.weighted)
+    is_real, stride = _real_rows(model)
     scale(model, work, weights, status.log_weight_sd, status.log_bias_sd)
     mean = residual_sums(model, work)[0]
     for i in range(length):
@@ -88,7 +87,42 @@ def redraw_units(
     scale(model, work, trial, status.log_weight_sd, status.log_bias_sd)
     forward(model, work, model.design, SHARP)
     _count_units(model, work, True)
+    if model.likelihood == GAUSSIAN:
+        _accept_by_sums(model, work, status, weights, trial, mean)
+    else:
+        _accept_by_energy(model, work, status, weights, trial, mean)
 
+
+@inline
+def _real_rows(model: Model) -> tuple[Pointer, int]:
+    """The design's column of ones is zero in the rows that only pad it. This gives it, and its stride."""
+    return shift(pointer(model.design), len(model.speeds)), len(model.speeds) + 1
+
+
+@inner
+def _accept_by_energy(
+    model: Model, work: Work, status: Status, weights: np.ndarray, trial: np.ndarray, mean: float
+) -> None:
+    y, output, residual = pointer(model.y), pointer(work.output), pointer(work.weighted)
+    length, energy = len(model.design), math.inf
+    for j in range(-1, model.width):  # The first turn finds the energy as it is.
+        change, share = shift(pointer(work.changes), max(j, 0) * length), min(j + 1, 1)
+        for i in range(length):
+            output[i] = y[i] - mean - residual[i] + share * change[i]
+        proposed = forces.energy(model, work, status) + forces.energy_of_biases(work, status.log_bias_sd)
+        if math.log(uniform(status)) < energy - proposed:
+            energy = proposed
+            for i in range(length):
+                residual[i] -= share * change[i]
+            for k in range(share * len(weights)):
+                weights[k, j] = trial[k, j]
+
+
+@inner
+def _accept_by_sums(
+    model: Model, work: Work, status: Status, weights: np.ndarray, trial: np.ndarray, mean: float
+) -> None:
+    (is_real, stride), residual, length = _real_rows(model), pointer(work.weighted), len(model.design)
     for j in range(model.width):
         change = shift(pointer(work.changes), j * length)
         summed = growth = splat_single(0.0)
