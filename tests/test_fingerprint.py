@@ -6,9 +6,9 @@ import pytest
 from harness import tiny_config
 
 from widthwise import fingerprint
+from widthwise.compiling import cache_key
 from widthwise.errors import WidthwiseError
 from widthwise.fingerprint import PACKAGE, Code
-from widthwise.compiling import cache_key
 from widthwise.sweep.versions import figure_version, scoring_version, tables_version
 
 LEAF = '"""A docstring."""\n\n\ndef f(x):\n    """Another."""\n    return x + 1  # a comment\n'

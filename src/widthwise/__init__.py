@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from widthwise.audit.own_figures import save_figure
     from widthwise.comparison.run import compare
     from widthwise.errors import WidthwiseError
-    from widthwise.estimators import BNNRegressor, NNGPClassifier, NNGPRegressor
+    from widthwise.estimators import BNNClassifier, BNNRegressor, NNGPClassifier, NNGPRegressor
     from widthwise.fitting.posterior import Posterior
     from widthwise.plugins.registering import activation, generator
     from widthwise.prediction.functions import nngp_classify, nngp_kernel, nngp_regress
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
+    "BNNClassifier",
     "BNNRegressor",
     "NNGPClassifier",
     "NNGPRegressor",
@@ -47,6 +48,7 @@ _HOMES = {
     "Posterior": "fitting.posterior",
     "NNGPRegressor": "estimators",
     "NNGPClassifier": "estimators",
+    "BNNClassifier": "estimators",
     "BNNRegressor": "estimators",
 }
 

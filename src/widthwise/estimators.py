@@ -16,7 +16,7 @@ from widthwise.fitting.fitted import Fitted, unconverged
 from widthwise.models.network import MAX_SEED, MAX_WIDTH
 from widthwise.plugins.loading import load_plugins
 from widthwise.reader.limits import MAX_ROWS
-from widthwise.tables.methods.classifier import Classifier
+from widthwise.tables.methods.classifier import IndicatorRegression
 from widthwise.tables.methods.limit import Limit
 from widthwise.tables.methods.network import networks_for
 from widthwise.tables.options import FOLDS, ModelOptions, Options, RegressionOptions, SamplerOptions
@@ -43,6 +43,9 @@ class _Estimator(ModelOptions, BaseEstimator):
         self.posterior_.warn_if_beyond_training(x)
         return x
 
+    def _fitted(self, rows: Rows) -> Fitted:
+        raise NotImplementedError
+
 
 class _Regressor(RegressorMixin, _Estimator):
     def fit(self, X: Any, y: Any) -> Self:
@@ -57,58 +60,14 @@ class _Regressor(RegressorMixin, _Estimator):
         mean, sd = self.posterior_.moments(x)
         return (mean, sd) if return_std else mean
 
-    def _fitted(self, rows: Rows) -> Fitted:
-        raise NotImplementedError
 
-
-@dataclass(eq=False, repr=False)
-class BNNRegressor(_Regressor, SamplerOptions, RegressionOptions):
-    """A Bayesian neural network of finite width. Its parameters are the options of `widthwise.compare`.
-
-    If its function does not converge, its score is judged on one fold, by the rule that `compare` uses. It
-    gives a ConvergenceWarning if that cannot be trusted either.
-    """
-
-    width: int = 50
-    random_state: int | np.random.RandomState | None = field(default=None, kw_only=True)
-
-    def _fitted(self, rows: Rows) -> Fitted:
-        given = self.get_params()
-        check_whole("width", given.pop("width"), 1, MAX_WIDTH)
-        seed = int(check_random_state(given.pop("random_state")).randint(MAX_SEED, dtype=np.int64))
-        options = Options(**given, widths=[self.width], seed=seed)
-        (network,) = networks_for(rows, options)
-        job = Job(rows, options)
-        model = job.fit(network)
-        doubt = network.doubt or unconverged(model.predictor.fit)
-        if doubt and not network.doubt and len(rows.values) >= MIN_ROWS_TO_SPLIT:
-            entries = job.enter([network, Limit(options)])
-            job.cross_validate(entries, job.trials(FOLDS)[:1])
-            doubt = entries[0].failure or entries[0].standing.doubt
-        return replace(model, doubt=doubt or None)
-
-
-@dataclass(eq=False, repr=False)
-class NNGPRegressor(_Regressor, RegressionOptions):
-    """The infinite-width limit of `BNNRegressor`. It needs no sampling."""
-
-    def _fitted(self, rows: Rows) -> Fitted:
-        options = Options(**self.get_params())
-        model = Job(rows, options).fit(Limit(options))
-        model.predictor.integral  # noqa: B018 (it is made now, since predicting must not change an estimator)
-        return model
-
-
-@dataclass(eq=False, repr=False)
-class NNGPClassifier(ClassifierMixin, _Estimator):
-    """The classifier of `widthwise.nngp_classify`. After `fit`, `prior_` holds its hyperparameters."""
-
+class _Classifier(ClassifierMixin, _Estimator):
     def fit(self, X: Any, y: Any) -> Self:
         x, labels = validate_data(self, X, y, dtype=np.float64, ensure_min_samples=2)
         check_classification_targets(labels)
-        options = Options(**self.get_params(), input_scaling="fan_in", prior="gaussian")
-        self.posterior_ = Job(self._rows(x, labels, are_classes=True), options).fit(Classifier(options))
-        self.classes_, self.prior_ = self.posterior_.classes, self.posterior_.predictor.prior
+        self.posterior_ = self._fitted(self._rows(x, labels, are_classes=True))
+        self.posterior_.warn_if_doubtful(ConvergenceWarning)
+        self.classes_ = self.posterior_.classes
         return self
 
     def predict(self, X: Any) -> np.ndarray:
@@ -121,3 +80,62 @@ class NNGPClassifier(ClassifierMixin, _Estimator):
     def predict_log_proba(self, X: Any) -> np.ndarray:
         x = self._new_rows(X)
         return self.posterior_.log_probabilities(x)
+
+
+@dataclass(eq=False, repr=False)
+class _Network(_Estimator, SamplerOptions, RegressionOptions):
+    """If its function does not converge, its score is judged on one fold, by the rule that `compare` uses."""
+
+    width: int = 50
+    random_state: int | np.random.RandomState | None = field(default=None, kw_only=True)
+
+    def _fitted(self, rows: Rows) -> Fitted:
+        given = self.get_params()
+        check_whole("width", given.pop("width"), 1, MAX_WIDTH)
+        seed = int(check_random_state(given.pop("random_state")).randint(MAX_SEED, dtype=np.int64))
+        options = Options(**given, widths=[self.width], seed=seed)
+        options.suit(rows.are_classes)
+        (network,) = networks_for(rows, options)
+        job = Job(rows, options)
+        model = job.fit(network)
+        doubt = network.doubt or unconverged(model.predictor.fit)
+        if doubt and not network.doubt and len(rows.values) >= MIN_ROWS_TO_SPLIT:
+            entries = job.enter([network, Limit(options)])
+            job.cross_validate(entries, job.trials(FOLDS)[:1])
+            doubt = entries[0].failure or entries[0].standing.doubt
+        return replace(model, doubt=doubt or None)
+
+
+@dataclass(eq=False, repr=False)
+class BNNRegressor(_Regressor, _Network):
+    """A Bayesian neural network of finite width. Its parameters are the options of `widthwise.compare`.
+
+    It gives a ConvergenceWarning if neither its function nor its held-out score can be trusted.
+    """
+
+
+@dataclass(eq=False, repr=False)
+class BNNClassifier(_Classifier, _Network):
+    """The same network for 2 to 20 classes, under the softmax of one output per class."""
+
+
+@dataclass(eq=False, repr=False)
+class NNGPRegressor(_Regressor, RegressionOptions):
+    """The infinite-width limit of `BNNRegressor`."""
+
+    def _fitted(self, rows: Rows) -> Fitted:
+        options = Options(**self.get_params())
+        model = Job(rows, options).fit(Limit(options))
+        model.predictor.drawn  # noqa: B018 (it is made now, since predicting must not change an estimator)
+        return model
+
+
+@dataclass(eq=False, repr=False)
+class NNGPClassifier(_Classifier):
+    """The classifier of `widthwise.nngp_classify`. After `fit`, `prior_` holds its hyperparameters."""
+
+    def _fitted(self, rows: Rows) -> Fitted:
+        options = Options(**self.get_params(), input_scaling="fan_in", prior="gaussian")
+        model = Job(rows, options).fit(IndicatorRegression(options))
+        self.prior_ = model.predictor.prior
+        return model

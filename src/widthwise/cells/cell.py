@@ -108,7 +108,8 @@ class Cell:
         if not (isinstance(source, Source) and self.prior) or self.network.depth > 1 or self.threshold:
             return False
         same_family = not source.plugin and GENERATORS[source.generator].limit_of == self.network.activation
-        return same_family and self.prior == GaussianPrior(source.parameter, source.bias_variance)
+        variances = GaussianPrior(source.parameter, source.bias_variance).hyperparameters
+        return same_family and self.prior.hyperparameters == variances
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from widthwise.models.likelihoods import GaussianNoise
 from widthwise.models.model import INFER
 from widthwise.models.network import MAX_WEIGHTS, Network
 from widthwise.models.priors import GaussianPrior
-from widthwise.samplers.registry import SAMPLERS, best_for
+from widthwise.samplers.registry import PAPERS, SAMPLERS, best_for
 from widthwise.samplers.sampler import Check
 
 _LISTABLE = [name for name, sampler in SAMPLERS.items() if not sampler.only_checks]
@@ -154,7 +154,9 @@ def sampled(design: Design, model: Cell, checks: dict[str, Check], samplers_key:
     listed, rows = design.samplers, model.source.train_rows
     if model.infers:  # a sampler that cannot infer is passed over, and one that can is found if need be
         checks = {name: check for name, check in checks.items() if SAMPLERS[name].can_infer}
-        listed = [name for name in listed if SAMPLERS[name].can_infer] or [best_for([model.model], rows).name]
+        # The sampler is part of a fit's name, and stored deep fits have the paper's.
+        found = PAPERS if model.network.depth > 1 else best_for([model.model], rows)
+        listed = [name for name in listed if SAMPLERS[name].can_infer] or [found.name]
     for name in dict.fromkeys([*listed, *checks]):
         sampler, check = SAMPLERS[name], None if name in listed else checks[name]
         settings = getattr(design, name, None) or sampler.settings.model_construct()

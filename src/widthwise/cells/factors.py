@@ -51,7 +51,7 @@ class _OfSyntheticData(Factor):
 
 
 class _Priors(Factor):
-    """Any prior but the paper's infers all its hyperparameters, and the noise."""
+    """A prior that has the paper's variances takes their values. Any other infers all, and the noise."""
 
     def level_of(self, cell: Cell) -> str:
         return cell.model.prior.name
@@ -59,6 +59,8 @@ class _Priors(Factor):
     def applied(self, cell: Cell, level: str) -> Cell:
         if level == GaussianPrior.name:
             return cell
+        if cell.prior and issubclass(PRIORS[level], GaussianPrior):
+            return replace(cell, prior=PRIORS[level](**cell.prior.hyperparameters))
         return replace(cell.inferring_all(), prior=PRIORS[level].inferring_all())
 
 

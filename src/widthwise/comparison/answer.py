@@ -24,10 +24,11 @@ class Answer:
     trusted: bool  # whether no doubtful score could overturn that
     headline: str
     margin: str  # the sentence on how much the leading network gains
+    by_depth: list[str]  # with several depths, that sentence for each against its own limits
     why: str  # the sentence on where any gain comes from
     trust: str  # the sentence on the scores' trust
     leader: str | None  # the network that ranks first, with doubtful ones last
-    table: pd.DataFrame  # one row per model, as differences from the NNGP
+    table: pd.DataFrame  # one row per model, as differences from the NNGP of its depth
     steps: pd.DataFrame  # up the ladder
 
     def to_json(self) -> dict[str, Any]:
@@ -47,9 +48,18 @@ def leading_network(entries: list[Entry]) -> Entry | None:
     return next((entry for entry in ranked(entries) if entry.method.width < math.inf), None)
 
 
+def own_limit(entries: list[Entry]) -> Entry:
+    """Returns the NNGP of the first depth among these."""
+    return next(entry for entry in entries if entry.method.width == math.inf)
+
+
+def _at_depth_of(one: Entry, entries: list[Entry]) -> list[Entry]:
+    return [entry for entry in entries if entry.method.options.depth == one.method.options.depth]
+
+
 def decide(entries: list[Entry], longer: str, relevance: pd.DataFrame) -> Answer:
-    """The NNGP comes last. `longer` names the options that lengthen a run, if the sampler has any."""
-    nngp, leader = entries[-1], leading_network(entries)
+    """`longer` names the options that lengthen a run, if the sampler has any."""
+    nngp, leader = own_limit(entries), leading_network(entries)
     networks = [entry for entry in entries if entry.method.width < math.inf]
     best, *others = (e for e in ranked(entries) if e.method.may_be_recommended and not e.standing.doubt)
     # The folds pick the leading network, so their intervals allow for that choice, unlike a test file's.
@@ -59,7 +69,13 @@ def decide(entries: list[Entry], longer: str, relevance: pd.DataFrame) -> Answer
     margin, wins = (
         _margin(leader, entries, among_scored) if leader else ("Every network's fit failed.", False)
     )
-    steps = why.steps(entries, leader, among_scored)
+    steps = why.steps(_at_depth_of(leader or nngp, entries), leader, among_scored)
+    depths = [_at_depth_of(entry, entries) for entry in entries if entry.method.width == math.inf]
+    by_depth = [
+        f"At depth {first.method.options.depth} alone: {_margin(first, own, among_scored)[0]}"
+        for own in depths
+        if len(depths) > 1 and (first := leading_network(own))
+    ]
     doubted = [entry for entry in networks if entry.failure or entry.standing.doubt]
     trusted = wins or all(entry.is_beaten for entry in doubted)
     headline = f"Use {_label(best)}" + ("" if trusted else " for now")
@@ -73,10 +89,17 @@ def decide(entries: list[Entry], longer: str, relevance: pd.DataFrame) -> Answer
         trusted,
         f"{headline}.",
         margin,
+        by_depth,
         why.sentence(steps, relevance, wins),
         _trust(doubted, longer),
         leader.method.name if leader else None,
-        pd.DataFrame([_row(entry, nngp, best, tied, among) for entry in entries if not entry.failure]),
+        pd.DataFrame(
+            [
+                _row(entry, own_limit(_at_depth_of(entry, entries)), best, tied, among)
+                for entry in entries
+                if not entry.failure
+            ]
+        ),
         steps,
     )
 
@@ -167,4 +190,4 @@ def _row(entry: Entry, nngp: Entry, best: Entry, tied: list[Entry], among: int) 
     }
     for name, gap in gaps.items():
         row |= {name: gap.mean, f"{name}_low": gap.low, f"{name}_high": gap.high}
-    return row | {"model": entry.method.name}
+    return row | {"model": entry.method.name, "depth": entry.method.options.depth, "rung": entry.method.rung}

@@ -1,6 +1,7 @@
 """A comparison's figures of the fitted function. Their CSV files name an input by its number alone."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from widthwise.comparison.plots import drawable, name_and_colour
+from widthwise.comparison.plots import colour_of, drawable, name_and_colour
+from widthwise.fitting.fitted import Fitted
 from widthwise.fitting.posterior import Posterior
 from widthwise.plotting import parts, style
 
@@ -25,7 +27,7 @@ def curve(models: list[Posterior]) -> tuple[Figure, pd.DataFrame]:
     figure, panels = style.panels(1, len(models), panel_width=4.35, sharex=True, sharey=True)
     frames = []
     for axes, model in zip(panels[0], models, strict=True):
-        (mean, sd), (name, colour) = model.moments(grid[:, None]), name_and_colour(model.width)
+        (mean, sd), (name, colour) = model.moments(grid[:, None]), name_and_colour(model)
         noisy_sd = np.sqrt(sd**2 + model.scaling.target_scale**2 * model.predictor.noise_variance)
         for spread, alpha in [(noisy_sd, 0.12), (sd, 0.3)]:
             _band(axes, grid, mean, spread, colour, alpha)
@@ -45,47 +47,72 @@ def curve(models: list[Posterior]) -> tuple[Figure, pd.DataFrame]:
 
 def effects(models: list[Posterior]) -> tuple[Figure, pd.DataFrame]:
     """Draws the prediction as each input varies, with the others held at a typical row."""
-    first = models[0]
-    points, rows = _varied_rows(first)
+    points, rows = varied_rows(models[0])
     frames = []
     for model in models:
         mean, sd = model.moments(rows)
         frames.append(points.assign(width=model.width, mean=mean, sd=sd))
-    sizes = frames[0].groupby("input")["mean"].agg(np.ptp).sort_values(ascending=False, kind="stable")
-    shown, numbers = sizes.index[:_MOST_PANELS], pd.concat(frames)
+    key = [parts.line(*name_and_colour(model), **_line(model.width)) for model in models]
+    sizes, label = frames[0].groupby("input")["mean"].agg(np.ptp), drawable(models[0].target, "Target")
+    return by_input(models[0], pd.concat(frames), sizes, _draw_effect, label, key)
+
+
+def by_input(
+    model: Fitted,
+    numbers: pd.DataFrame,
+    sizes: pd.Series,
+    draw: Callable[[Axes, pd.DataFrame, bool], None],
+    label: str,
+    key: list[Any],
+) -> tuple[Figure, pd.DataFrame]:
+    """Has `draw` fill a panel for each input, with the largest effects first. It is told of categories."""
+    shown = sizes.sort_values(ascending=False, kind="stable").index[:_MOST_PANELS]
     columns = min(len(shown), _PANELS_PER_ROW)
-    figure, grid = style.panels(math.ceil(len(shown) / columns), columns, panel_width=2.2, sharey=True)
+    figure, grid = style.panels(
+        math.ceil(len(shown) / columns), columns, panel_width=2.2 if columns > 1 else 4.35, sharey=True
+    )
     for axes, number in zip(grid.flat, shown, strict=False):
-        _draw_effect(axes, numbers[numbers["input"] == number], first, number)
+        name, rows = model.inputs[number - 1], numbers[numbers["input"] == number]
+        draw(axes, rows, name in model.categories)
+        if categories := model.categories.get(name):
+            labels = [
+                drawable(categories[int(value)][:12], f"No. {value + 1:g}")
+                for value in rows["value"].unique()
+            ]
+            slant: dict[str, Any] = {"rotation": 45, "ha": "right"} if len("".join(labels)) > 20 else {}
+            axes.set_xticks(range(len(labels)), labels, parse_math=False, **slant)
+        else:
+            axes.locator_params(axis="x", nbins=4)
+        axes.set_xlabel(drawable(f"{number}. {name}", f"Input {number}"), parse_math=False)
     for axes in grid.flat[len(shown) :]:
         axes.remove()
     for axes in grid[:, 0]:
-        axes.set_ylabel(drawable(first.target, "Target"), parse_math=False)
-    key = [parts.line(*name_and_colour(model.width), **_line(model.width)) for model in models]
+        axes.set_ylabel(label, parse_math=False)
     title = f"The {len(shown)} largest of {len(sizes)} effects" if len(shown) < len(sizes) else None
-    figure.legend(handles=key, loc="outside lower center", ncols=2, title=title, title_fontsize=8)
+    legend = figure.legend(
+        handles=key,
+        loc="outside lower center",
+        ncols=min(len(key), 2 * columns),
+        title=title,
+        title_fontsize=8,
+    )
+    for text in legend.get_texts():
+        text.set_parse_math(False)
     return figure, numbers[numbers["input"].isin(shown)]
 
 
-def _draw_effect(axes: Axes, rows: pd.DataFrame, model: Posterior, number: int) -> None:
-    name = model.inputs[number - 1]
-    categories = model.categories.get(name)
+def _draw_effect(axes: Axes, rows: pd.DataFrame, are_categories: bool) -> None:
     for place, (width, own) in enumerate(rows.groupby("width")):
-        colour = name_and_colour(width)[1]
-        if categories:
+        colour = colour_of("nngp" if width == math.inf else f"width {width:g}")
+        if are_categories:
             x = np.arange(len(own)) + 0.2 * place - 0.1
             axes.errorbar(x, own["mean"], _BAND_SDS * own["sd"], fmt="o", color=colour, capsize=2)
-            labels = [drawable(categories[int(value)][:12], f"No. {value + 1:g}") for value in own["value"]]
-            slant: dict[str, Any] = {"rotation": 45, "ha": "right"} if len("".join(labels)) > 20 else {}
-            axes.set_xticks(range(len(own)), labels, parse_math=False, **slant)
         else:
             _band(axes, own["value"], own["mean"], own["sd"], colour, 0.18)
             axes.plot(own["value"], own["mean"], color=colour, **_line(width))
-            axes.locator_params(axis="x", nbins=4)
-    axes.set_xlabel(drawable(f"{number}. {name}", f"Input {number}"), parse_math=False)
 
 
-def _varied_rows(model: Posterior) -> tuple[pd.DataFrame, np.ndarray]:
+def varied_rows(model: Fitted) -> tuple[pd.DataFrame, np.ndarray]:
     """Returns each point's input and value, and the model's row for it. A category's value is its place."""
     x = _training_rows(model)[0]
     typical, varied = np.median(x, axis=0), []
@@ -108,7 +135,7 @@ def _varied_rows(model: Posterior) -> tuple[pd.DataFrame, np.ndarray]:
     return pd.concat(points), np.concatenate(rows)
 
 
-def _training_rows(model: Posterior) -> tuple[np.ndarray, np.ndarray]:
+def _training_rows(model: Fitted) -> tuple[np.ndarray, np.ndarray]:
     x, y, scaling, _ = model.training
     scales = np.where(np.isinf(scaling.scales), 0, scaling.scales)
     return scaling.centres + scales * x, scaling.target_mean + scaling.target_scale * y

@@ -1,18 +1,16 @@
 """What a model learned about the inputs: which of them matter, in which directions, and with what kernel."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
-from scipy.linalg import cho_solve
 
 from widthwise.fitting.fitted import Fitted
-from widthwise.fitting.predictors import LimitPredictor, NetworkPredictor
-from widthwise.models.gp import noisy_root
-from widthwise.models.model import Model
+from widthwise.models.likelihoods import Categorical
 from widthwise.samplers.interface import evenly_spaced
+from widthwise.tables.rows import Rows
 
-_DRAWS, _LIMIT_DRAWS = 200, 8  # the most that an average over a posterior is taken on
+_LITTLE_WEIGHT = 0.2
 _ROWS, _FEWEST_ROWS, _ROWS_TIMES_INPUTS = 200, 30, 4000
 _STEP = 0.1  # of an input's sd, for a slope
 
@@ -24,7 +22,7 @@ def relevance(models: Iterable[Fitted]) -> pd.DataFrame:
     Weights would not do, since a straight line needs only small ones, however steep it is.
     """
     found = []
-    # Those with chains are the networks, and the limits that have a variance per input.
+    # Those with chains are the networks, and the limits that draw their hyperparameters.
     for model in (model for model in models if model.predictor.chains):
         x, rng = model.training.x, np.random.default_rng(0)
         rows, others = x[_some_rows(x)], x[rng.permutation(_some_rows(x))]
@@ -49,14 +47,16 @@ def slope_moments(model: Fitted) -> np.ndarray:
 
 def mean_kernel(model: Fitted) -> np.ndarray:
     """Returns the posterior mean of a network's or a limit's kernel at some rows, centred and of norm 1."""
-    predictor, x = model.predictor, model.training.x
+    x = model.training.x
     rows = x[evenly_spaced(len(x), min(len(x), _ROWS))]
-    if isinstance(predictor, NetworkPredictor):
-        features = (
-            predictor.problem.model.network.features(each, rows) for each in _drawn_weights(predictor)
-        )
-        return _centred(sum(_centred(each @ each.T) for each in features))
-    return _centred(sum(_centred(each.limit_kernel(rows, rows)) for each in _drawn_limits(predictor)))
+    return _centred(sum(map(_centred, model.predictor.kernels(rows))))
+
+
+def discounted(limit: Fitted, rows: Rows) -> pd.DataFrame:
+    """Returns the rows that Student-t noise gives little weight, with the least first. A usual row has 1."""
+    weights = limit.predictor.drawn.get("row_weights", np.ones((1, len(rows.values)))).mean(axis=0)
+    table = pd.DataFrame({"row": rows.numbers, "target": rows.values[:, -1], "weight": weights})
+    return table[weights < _LITTLE_WEIGHT].sort_values("weight", ignore_index=True)
 
 
 def _some_rows(x: np.ndarray) -> np.ndarray:
@@ -65,31 +65,14 @@ def _some_rows(x: np.ndarray) -> np.ndarray:
 
 
 def _mean_at(model: Fitted, tables: np.ndarray) -> np.ndarray:
-    """Takes a stack of tables of rows. It needs no variances, so it is far quicker than a prediction."""
-    predictor, (x, y, *_), means = model.predictor, model.training, []
-    if isinstance(predictor, NetworkPredictor):
-        network, rows = predictor.problem.model.network, np.concatenate(tables)
-        means = [network.output(each, rows).reshape(tables.shape[:2]) for each in _drawn_weights(predictor)]
-    else:
-        for each in _drawn_limits(predictor):
-            kernel = each.limit_kernel
-            solved = cho_solve((noisy_root(kernel(x, x), each.noise_sd), True), y)
-            means.append([kernel(rows, x) @ solved for rows in tables])
-    return np.asarray(np.mean(means, axis=0))
-
-
-def _drawn_limits(predictor: LimitPredictor) -> Iterator[Model]:
-    drawn, levels = predictor.integral.predictive, (np.arange(_LIMIT_DRAWS) + 0.5) / _LIMIT_DRAWS
-    for number in np.searchsorted(np.cumsum(np.exp(drawn.log_weights)), levels):
-        yield predictor.problem.model.at(**drawn.hyperparameters_of(number))
+    """Takes a stack of tables of rows, and returns a row for each. For labels it holds probabilities."""
+    mean, likelihood = model.predictor.rough_mean(np.concatenate(tables)), model.training.model.likelihood
+    if isinstance(likelihood, Categorical):
+        mean = np.exp(likelihood.log_probabilities(mean))
+    return np.reshape(mean, (len(tables), -1))
 
 
 def _centred(kernel: np.ndarray | int) -> np.ndarray:
     kernel = kernel - np.mean(kernel, axis=0)
     kernel = kernel - np.mean(kernel, axis=1, keepdims=True)
     return np.asarray(kernel / (np.linalg.norm(kernel) or 1))
-
-
-def _drawn_weights(predictor: NetworkPredictor) -> np.ndarray:
-    weights = np.concatenate(predictor.fit.weights)
-    return weights[evenly_spaced(len(weights), min(len(weights), _DRAWS))].astype(float)

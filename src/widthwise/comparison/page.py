@@ -3,6 +3,7 @@
 import base64
 import html
 import io
+import math
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +11,8 @@ import matplotlib
 import pandas as pd
 from matplotlib.figure import Figure
 
-from widthwise.comparison import fit_plots, plots, why_plots
+from widthwise.comparison import class_plots, fit_plots, plots, why_plots
 from widthwise.comparison.result import Comparison
-from widthwise.fitting.posterior import Posterior
 from widthwise.plotting.pages import render_page
 from widthwise.plotting.style import STYLE
 from widthwise.store.figures import write_figure
@@ -60,15 +60,19 @@ def in_a_frame(result: Comparison, tested: pd.DataFrame) -> str:
 
 
 def _drawings(result: Comparison, tested: pd.DataFrame) -> dict[str, tuple[Figure, pd.DataFrame]]:
-    shown = [result.models[name] for name in (result.answer.leader, "nngp") if name]
-    models = [model for model in shown if isinstance(model, Posterior)]
-    drawn = {"errors": plots.errors(models, tested), "calibration": plots.calibration(tested)}
-    drawn["ladder"] = why_plots.ladder(result)
+    """The figures of two models show the leading network and its own limit."""
+    shown = map(result.models.get, reversed(result.why["model"].tolist()))
+    models: list[Any] = [model for model in shown if model and not math.isnan(model.width)]
+    drawn = {"ladder": why_plots.ladder(result)}
     if leader := result.answer.leader:
         drawn |= {"gaps": plots.gaps(result), "kernel": why_plots.kernel(result)}
     if len(models[0].inputs) > 1:
         drawn["relevance"] = why_plots.relevance(result)
         drawn |= {"directions": why_plots.directions(result.models[leader])} if leader else {}
+    if result.are_classes:
+        drawn |= {"errors": class_plots.confusion(models, tested), "effects": class_plots.effects(models)}
+        return drawn | {"calibration": class_plots.reliability(models, tested)}
+    drawn |= {"errors": plots.errors(models, tested), "calibration": plots.calibration(tested)}
     if len(models[0].inputs) == 1 and not models[0].categories:
         return drawn | {"fit": fit_plots.curve(models)}
     return drawn | {"predicted": plots.predicted(models, tested), "effects": fit_plots.effects(models)}

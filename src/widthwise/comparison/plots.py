@@ -11,12 +11,14 @@ from matplotlib.ticker import PercentFormatter
 from scipy.stats import binom
 
 from widthwise.comparison.result import Comparison
+from widthwise.fitting.fitted import Fitted
 from widthwise.fitting.posterior import Posterior
 from widthwise.plotting import parts, style
 
 _LONGEST_LABEL = 28
+_MARKERS = "os^Dv<>PX*"  # one for each depth
 _COLOURS = {"nngp": "0.25", "nngp plain": "0.65", "nngp relevance": "0.45", "nngp directions": "#0072B2"}
-_COLOURS |= {"matern": "#009E73", "ntk": "#D55E00"}
+_COLOURS |= {"nngp student": "#CC79A7", "matern": "#009E73", "ntk": "#D55E00"}
 
 
 def gaps(result: Comparison) -> tuple[Figure, pd.DataFrame]:
@@ -27,17 +29,21 @@ def gaps(result: Comparison) -> tuple[Figure, pd.DataFrame]:
         f"delta_{score}": (f"{where} {score.upper()}", parts.DELTAS[f"delta_{score}"])
         for score in ("nll", "mse")
     }
+    if result.are_classes:
+        titles["delta_mse"] = f"{where} Brier score", "Brier score: BNN minus NNGP"
+    depths = rows["depth"].unique().tolist()
     figure, grid = style.panels(1, len(titles), panel_width=8.7 / len(titles))
     for axes, (score, (title, label)) in zip(grid[0], titles.items(), strict=True):
         axes.axhline(0, **parts.NNGP)
         for _, row in rows.iterrows():
             colour, margin = style.width_colour(row["width"]), row[f"{score}_high"] - row[score]
             look = {"color": colour, "markerfacecolor": colour if row["trusted"] else "white"}
+            place = depths.index(row["depth"])
             axes.errorbar(
-                row["width"],
+                row["width"] * 1.06 ** (place - (len(depths) - 1) / 2),
                 row[score],
                 margin if margin < math.inf else None,
-                fmt="o",
+                fmt=_MARKERS[place],
                 markersize=6,
                 capsize=3,
                 **look,
@@ -53,26 +59,42 @@ def gaps(result: Comparison) -> tuple[Figure, pd.DataFrame]:
         parts.line("trusted fit", "0.25", marker="o", linestyle=""),
         parts.line("doubtful fit", "0.25", marker="o", linestyle="", markerfacecolor="white"),
     ]
+    for marker, depth in zip(_MARKERS, depths if len(depths) > 1 else [], strict=False):
+        key.append(parts.line(f"depth {depth}", "0.25", marker=marker, linestyle=""))
     title = "Below zero the finite network is ahead. Bars: 95% intervals, sampling error included."
-    figure.legend(handles=key, loc="outside lower center", ncols=3, title=title, title_fontsize=8)
+    figure.legend(
+        handles=key, loc="outside lower center", ncols=min(len(key), 6), title=title, title_fontsize=8
+    )
     return figure, rows
 
 
-def name_and_colour(width: float) -> tuple[str, str]:
-    return ("NNGP", "0.25") if width == math.inf else (f"Width {width:g}", style.width_colour(int(width)))
+def name_and_colour(model: Fitted) -> tuple[str, str]:
+    return model.name.replace("nngp", "NNGP").replace("width", "Width").replace(
+        " depth", ", depth"
+    ), colour_of(model.name)
+
+
+def line_of(model: str, width: float, number: int) -> dict[str, Any]:
+    """Returns the look of a model's line among all the others."""
+    is_solid = width < math.inf and " depth " not in model
+    dashes = (
+        "-" if is_solid else "--" if model == "nngp" else (0, (1 if math.isnan(width) else 4, 1 + number % 3))
+    )
+    return {"color": "black" if model == "nngp" else colour_of(model), "linestyle": dashes, "label": model}
 
 
 def colour_of(model: str) -> str:
+    model = model.partition(" depth ")[0]
     kind, _, width = model.partition(" ")
     return style.width_colour(int(width)) if kind == "width" else _COLOURS.get(model, "#8C564B")
 
 
 def predicted(models: list[Posterior], tested: pd.DataFrame) -> tuple[Figure, pd.DataFrame]:
-    widths = [model.width for model in models]
-    shown = tested[tested["width"].isin(widths)][["width", "split", "row", "observed", "mean", "model"]]
-    figure, grid = style.panels(1, len(widths), panel_width=4.35, sharex=True, sharey=True)
-    for axes, width in zip(grid[0], widths, strict=True):
-        rows, (name, colour) = shown[shown["width"] == width], name_and_colour(width)
+    shown = tested[tested["model"].isin([model.name for model in models])]
+    shown = shown[["width", "split", "row", "observed", "mean", "model"]]
+    figure, grid = style.panels(1, len(models), panel_width=4.35, sharex=True, sharey=True)
+    for axes, model in zip(grid[0], models, strict=True):
+        rows, (name, colour) = shown[shown["model"] == model.name], name_and_colour(model)
         axes.axline((rows["observed"].iloc[0],) * 2, slope=1, color="0.35", linewidth=0.8)
         axes.plot(rows["observed"], rows["mean"], "o", color=colour, markersize=3)
         axes.set(title=name, xlabel="Observed target")
@@ -81,15 +103,14 @@ def predicted(models: list[Posterior], tested: pd.DataFrame) -> tuple[Figure, pd
 
 
 def errors(models: list[Posterior], tested: pd.DataFrame) -> tuple[Figure, pd.DataFrame]:
-    widths = [model.width for model in models]
-    figure, grid = style.panels(1, len(widths), panel_width=4.35, sharex=True, sharey=True)
+    figure, grid = style.panels(1, len(models), panel_width=4.35, sharex=True, sharey=True)
     shown = []
-    for axes, width in zip(grid[0], widths, strict=True):
-        rows = tested[tested["width"] == width]
+    for axes, model in zip(grid[0], models, strict=True):
+        rows = tested[tested["model"] == model.name]
         rows = rows[["width", "row", "mean", "sd", "observed", "model"]].assign(
             error=rows["mean"] - rows["observed"], margin=1.96 * rows["noisy_sd"], split=rows["split"]
         )
-        name, colour = name_and_colour(width)
+        name, colour = name_and_colour(model)
         axes.axhline(0, color="0.35", linewidth=0.8)
         axes.errorbar(
             rows["observed"],
@@ -121,12 +142,7 @@ def calibration(tested: pd.DataFrame) -> tuple[Figure, pd.DataFrame]:
         tested.dropna(subset="level").groupby(["model", "width"], sort=False, dropna=False)
     ):
         covered = (own["level"].to_numpy() <= levels[:, None]).mean(axis=1)
-        look: dict[str, Any] = {"color": "black", "linestyle": "--", "label": "NNGP"}
-        if width < math.inf:
-            look = {"color": style.width_colour(int(width)), "label": model}
-        elif math.isnan(width):
-            look = {"color": colour_of(model), "linestyle": (0, (1, 1 + number % 3)), "label": model}
-        axes.plot(levels, covered, **look)
+        axes.plot(levels, covered, **line_of(model, width, number))
         frames.append(pd.DataFrame({"width": width, "level": levels, "coverage": covered, "model": model}))
     axes.set(
         xlabel="Level of the predictive interval",

@@ -10,9 +10,9 @@ import pandas as pd
 
 from widthwise.comparison.answer import Answer
 from widthwise.fitting.fitted import Fitted, choose_model
-from widthwise.models.priors import LADDER
+from widthwise.models.likelihoods import Categorical
 from widthwise.samplers.registry import sampler_named
-from widthwise.wording import counted
+from widthwise.wording import counted, listed
 
 _ORIGINS = {
     "given": "{:g}",
@@ -32,7 +32,7 @@ Cells = tuple[list[str], dict[str, list[str]]]  # a table's heading, and each mo
 
 @dataclass(frozen=True)
 class Comparison:
-    """Tables are in the target's units. The NNGP comes last, as the model `nngp` of width inf."""
+    """Tables are in the target's units. The NNGP is the model `nngp`, and comes last of its depth."""
 
     summary: pd.DataFrame
     predictions: pd.DataFrame
@@ -43,6 +43,7 @@ class Comparison:
     cautions: list[str]  # those of the notes that could make the answer mislead
     answer: Answer
     relevance: pd.DataFrame  # each input's share, in each model that can tell inputs apart
+    discounted: pd.DataFrame  # the rows that the NNGP takes for outliers, under Student-t noise
     models: dict[str, Fitted] = field(default_factory=dict, repr=False)  # fitted to every row, by name
     render: Callable[[], str] | None = field(default=None, repr=False)  # draws the report, for a notebook
 
@@ -72,9 +73,18 @@ class Comparison:
         title = (
             f"Errors in {self.run['target']!r} {self.scored_on}. Lower is better; NLL also judges error bars."
         )
-        blocks = [[textwrap.fill(title, _LINE), textwrap.fill(_KEY, _LINE)], table]
+        if self.are_classes:
+            title = (
+                f"Scores for {self.run['target']!r} {self.scored_on}. NLL is the log loss; lower is better."
+            )
+        key = _KEY + (
+            " With student, it also allows for outliers." if "student" in set(answer.table["rung"]) else ""
+        )
+        if len(depths := self.run["options"]["depths"]) > 1:
+            key += f" A name without a depth has depth {depths[0]}, and each depth has its own NNGP."
+        blocks = [[textwrap.fill(title, _LINE), textwrap.fill(key, _LINE)], table]
         for sentences in (
-            [answer.headline, answer.margin, answer.why, answer.trust],
+            [answer.headline, answer.margin, *answer.by_depth, answer.why, answer.trust],
             [f"Note: {c}" for c in self.cautions],
         ):
             blocks.append(
@@ -84,6 +94,10 @@ class Comparison:
                 ]
             )
         return "\n\n".join("\n".join(block) for block in blocks if block)
+
+    @property
+    def are_classes(self) -> bool:
+        return self.run["likelihood"] == Categorical.name
 
     @property
     def has_test_file(self) -> bool:
@@ -100,20 +114,28 @@ class Comparison:
         return f"at {rows:,} {how} ({folds})"
 
     def table_cells(self) -> Cells:
-        lines, own = {}, self.why.set_index("model")["step"]["nngp"]
-        for row in self.summary.merge(self.answer.table.drop(columns="width"), "left", "model").itertuples():
+        lines = {}
+        for row in self.summary.merge(
+            self.answer.table.drop(columns=["width", "depth"]), "left", "model"
+        ).itertuples():
             if math.isnan(row.mse):
                 lines[row.model] = [row.model, "", "", "", "FAILED"]
                 continue
             gap = f"{row.delta_nll:+.3f} ({row.delta_nll_low:+.3f} to {row.delta_nll_high:+.3f})"
             scores = (
-                f"{math.sqrt(row.mse):#.4g}".rstrip("."),
+                f"{row.accuracy:.1%}" if self.are_classes else f"{math.sqrt(row.mse):#.4g}".rstrip("."),
                 "no sd" if math.isnan(row.nll) else f"{row.nll:.3f}",
                 "" if row.width == math.inf or math.isnan(row.nll) else gap,
             )
-            label = f"nngp ({own})" if row.model == "nngp" and own in LADDER else row.model
+            label = f"{row.model} ({row.rung})" if row.width == math.inf and pd.notna(row.rung) else row.model
             lines[row.model] = [label, *scores, "yes" if row.trusted else "NO"]
-        return ["model", "RMSE", "NLL", "NLL minus the NNGP's (95%)", "trusted"], lines
+        return [
+            "model",
+            "accuracy" if self.are_classes else "RMSE",
+            "NLL",
+            "NLL minus the NNGP's (95%)",
+            "trusted",
+        ], lines
 
     def detail_cells(self, formats: dict[str, tuple[str, str]]) -> Cells:
         """Takes a heading and a format for some of the summary's columns, and leaves out empty ones."""
@@ -139,7 +161,8 @@ class Comparison:
             if (length := sampler_named(options["sampler"]).describe(settings))
         ]
         scale = "standardised" if options["standardize"] else "unscaled"
-        layers = "one hidden layer" if options["depth"] == 1 else f"{options['depth']} hidden layers"
+        depths = listed(list(map(str, options["depths"] or [options["depth"]])), "and")
+        layers = "one hidden layer" if depths == "1" else f"{depths} hidden layers"
         return {
             "Target": f"{run['target']!r}, column {run['target_column']}",
             "Inputs": _named(run["inputs"]),
@@ -149,6 +172,7 @@ class Comparison:
             "Networks": f"{options['activation']}, {layers}, sampled by {options['sampler']}",
             **({"Fits to every row": "; ".join(lengths)} if lengths else {}),
             "Prior": f"{options['prior']}: {prior}; on the {scale} data",
+            "Likelihood": f"{run['likelihood']}, in the fits to every row",
         }
 
 

@@ -10,9 +10,12 @@ from typing import Any
 import pandas as pd
 
 from widthwise.comparison import learned, notes, page
-from widthwise.comparison.answer import decide, leading_network
+from widthwise.comparison.answer import decide, own_limit
+from widthwise.comparison.contest import Contest
 from widthwise.comparison.result import Comparison
 from widthwise.comparison.summary import predictions, summary
+from widthwise.errors import WidthwiseError
+from widthwise.models.likelihoods import Categorical
 from widthwise.models.model import Hyperparameters
 from widthwise.reader.numbers import as_text
 from widthwise.reader.options import Reading
@@ -20,16 +23,21 @@ from widthwise.remedies import Setting
 from widthwise.samplers.sampler import Sampler
 from widthwise.store.provenance import begin_record
 from widthwise.tables.folder import publish, run_record, working
-from widthwise.tables.methods.limit import ladder
-from widthwise.tables.methods.network import networks_for
-from widthwise.tables.methods.registry import baseline_named
 from widthwise.tables.notes import cautions
-from widthwise.tables.options import FOLDS, Options
+from widthwise.tables.options import AUTO, Options
 from widthwise.tables.path import Entry, Job
 from widthwise.tables.progress import Progress
 from widthwise.tables.rows import Source, read
 
-_TABLES = ("summary.csv", "predictions.csv", "answer.csv", "splits.csv", "why.csv", "relevance.csv")
+_TABLES = (
+    "summary.csv",
+    "predictions.csv",
+    "answer.csv",
+    "splits.csv",
+    "why.csv",
+    "relevance.csv",
+    "discounted.csv",
+)
 _FILES = (*page.FILES, *_TABLES)
 _OF_READING = [each for each in fields(Reading) if each.name not in ("target", "classes", "max_rows")]
 _OF_THE_PATH = [each for each in fields(Options) if each.default is not MISSING]
@@ -47,6 +55,7 @@ def compare(
     """Cross-validates a network of each width, and a ladder of NNGPs, on a table. Says which to use and why.
 
     `train` and `test` are DataFrames or paths of files, and `target` is a column's name or its number from 1.
+    A target of labels is classified.
     With `test`, that file measures the win. With `out`, it writes the results there and goes on from any
     interrupted run that it finds. `progress` reports as it goes. The other keywords are the flags of
     `widthwise compare`, as in `compare(frame, target="price", widths=[20, 100], group="town")`. `baselines`
@@ -76,31 +85,32 @@ compare.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
 def run(
     train: Source, test: Source | None, reading: Reading, options: Options, out: Path | None, progress: bool
 ) -> Comparison:
-    began = begin_record()
-    rows, test_rows = read(train, test, reading, options)
-    networks = networks_for(rows, options)
-    sampler = networks[0].sampler
-    baselines = [baseline_named(name, options, rows) for name in options.baselines]
+    began, are_classes = begin_record(), {AUTO: None, Categorical.name: True}.get(options.likelihood, False)
+    rows, test_rows = read(train, test, replace(reading, classes=are_classes), options)
+    options.suit(rows.are_classes)
+    if test_rows and rows.are_classes and (unknown := test_rows.values[:, -1] < 0).any():
+        raise WidthwiseError(
+            f"row {test_rows.numbers[unknown][0]} of the test rows, counting from 0, has a class that no "
+            "training row has; check its spelling, or leave it out"
+        )
     job = Job(rows, options, test_rows, out, Progress(progress))
-    entries, early = job.enter([*networks, *baselines, *ladder(options, rows.values.shape[1] - 1)]), job.notes
+    contest, early = Contest(job), job.notes
     if options.must_tune and options.to_infer:
         early.append(
-            f"{sampler.name} cannot infer hyperparameters, so the models get those that maximise the NNGP's "
-            f"evidence. That favours the NNGP; with {Setting('sampler', 'auto')}, each model infers its own."
+            f"{contest.sampler.name} cannot infer hyperparameters, so the models get those that maximise the "
+            f"NNGP's evidence. That favours the NNGP; with {Setting('sampler', 'auto')}, each model infers "
+            "its own."
         )
     with working(job, _FILES, early):
-        job.cross_validate(entries, job.trials(options.folds or FOLDS))
-        # Only the network that may be used needs more than its score. A test file scores each on this fit.
-        leader = leading_network(entries)
-        job.fit_every_row(entries, briefly=[] if test_rows else [e for e in entries if e is not leader])
+        entries = contest.cross_validate()
+        contest.fit_every_row()
         tested = predictions(entries)
-        result = _concluded(job, entries, sampler, tested, early)
+        result = _concluded(job, entries, contest.sampler, tested, early)
         record = run_record(job, entries, reading, began)
-        record["options"]["sampler"] = sampler.name
+        record["options"]["sampler"] = contest.sampler.name
         result.run.update(record)
         tables = result.summary, result.predictions, result.answer.table, result.splits
-        as_written = [table.assign(width=table["width"].map("{:g}".format, "ignore")) for table in tables]
-        as_written += [result.why, result.relevance.assign(input=result.relevance["input"].map(as_text))]
+        as_written = map(_as_written, [*tables, result.why, result.relevance, result.discounted])
         publish(
             job,
             entries,
@@ -112,13 +122,20 @@ def run(
     return replace(result, render=partial(page.in_a_frame, result, tested))
 
 
+def _as_written(table: pd.DataFrame) -> pd.DataFrame:
+    ways = {"width": "{:g}".format} | dict.fromkeys(["input", "class", "predicted"], as_text)
+    return table.assign(
+        **{name: table[name].map(way, "ignore") for name, way in ways.items() if name in table}
+    )
+
+
 def _concluded(
     job: Job, entries: list[Entry], sampler: Sampler[Any], tested: pd.DataFrame, early: list[str]
 ) -> Comparison:
-    options, nngp = job.options, entries[-1]
+    options, nngp = job.options, own_limit(entries)
     assert nngp.model and nngp.held_out
     job.progress.stage = "Fitting the NNGPs to every row"
-    scores, training = summary(entries), nngp.model.training
+    scores, training, facts = summary(entries), nngp.model.training, nngp.model.predictor.facts
     models = {entry.method.name: entry.model for entry in entries if entry.model}
     relevance = learned.relevance(models.values())
     answer = decide(entries, " and ".join(str(Setting(name)) for name in sampler.longer), relevance)
@@ -130,15 +147,30 @@ def _concluded(
         "scored_on": "test file" if job.test else "folds",
         "folds": nngp.held_out.rows["fold"].nunique(),
         "rows": {"train": job.rows.numbers.tolist(), "test": held_out},
-        "prior": {name: float(scores[name].iloc[-1]) for name in Hyperparameters._fields},
-        "prior_origins": origins,
-        "run_lengths": {e.method.width: e.sampled.cell.settings.model_dump() for e in entries if e.sampled},
+        "prior": {name: float(facts[name]) for name in Hyperparameters._fields if name in facts},
+        "prior_origins": {name: origin for name, origin in origins.items() if name in facts},
+        "likelihood": training.model.likelihood.name,
+        "run_lengths": {
+            e.method.name.removeprefix("width "): e.sampled.cell.settings.model_dump()
+            for e in entries
+            if e.sampled
+        },
     }
     warned = cautions(job, nngp.model)
     by_split = pd.concat({n: summary(entries, n) for n in range(options.splits)}, names=["split"])
+    of_classes = ["class", "predicted", *tested.filter(regex="^p_")] if job.rows.are_classes else []
     return Comparison(
         scores,
-        tested[["width", "row", "mean", "sd", *(["split"] if options.splits > 1 else []), "fold", "model"]],
+        tested.rename(columns={"observed": "class"})[
+            [
+                "width",
+                "row",
+                *(of_classes or ["mean", "sd"]),
+                *(["split"] if options.splits > 1 else []),
+                "fold",
+                "model",
+            ]
+        ],
         by_split.reset_index("split").reset_index(drop=True),
         run,
         {int(entry.method.width): entry.failure for entry in entries if entry.failure},
@@ -153,5 +185,6 @@ def _concluded(
         warned,
         answer,
         relevance,
+        learned.discounted(nngp.model, job.rows),
         models,
     )

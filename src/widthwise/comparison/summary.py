@@ -22,6 +22,9 @@ _COLUMNS = [
         "model",
         "output_variance",
         "spread",
+        "depth",
+        "degrees_of_freedom",
+        "accuracy",
     ],
 ]
 _LEVEL = 0.95  # of the predictive interval whose coverage is reported
@@ -44,16 +47,19 @@ def predictions(entries: list[Entry]) -> pd.DataFrame:
 
 def _row(entry: Entry, split: int | None) -> dict[str, Any]:
     row = {"model": entry.method.name, "width": float(entry.method.width), "converged": not entry.failure}
+    row["depth"] = entry.method.options.depth
     if entry.failure or not entry.model:
         return row | {"settled": False}
     score: Scored = entry.scored if split is None else entry.scored.of_split(split)
-    rows, stability, facts = score.rows, score.stability, entry.model.predictor.facts
+    rows = score.rows.reindex(columns=["squared_error", "level", "crps", "is_right"])
+    stability, facts = score.stability, entry.model.predictor.facts
     to_target_units = len(entry.model.training.y) * math.log(entry.model.scaling.target_scale)
     return (row | facts) | {
         "log_evidence": facts.get("log_evidence", math.nan) - to_target_units,
         "nll": score.nll,
         "mse": rows["squared_error"].mean(),
         "coverage": (rows["level"].dropna() <= _LEVEL).mean(),
+        "accuracy": rows["is_right"].mean(),
         "crps": rows["crps"].mean(),
         "nll_mc_se": stability.error,
         "nll_drift": stability.drift,

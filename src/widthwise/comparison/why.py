@@ -4,7 +4,7 @@ import math
 
 import pandas as pd
 
-from widthwise.models.priors import LADDER
+from widthwise.tables.methods.limit import RUNGS
 from widthwise.tables.path import Entry, best_limit
 from widthwise.tables.trust import Gap
 from widthwise.wording import listed
@@ -13,6 +13,7 @@ FINITE_WIDTH = "finite width"
 _CAUSES = {
     "plain": "letting the NNGP set its own prior",
     "relevance": "learning which inputs matter",
+    "student": "allowing for outliers",
     "directions": "learning mixtures of inputs",
 }
 _MOST_NAMED, _NAMED_SHARE = 3, 0.9
@@ -25,7 +26,11 @@ def steps(entries: list[Entry], leader: Entry | None, among: int) -> pd.DataFram
     that the scores picked the leader from.
     """
     limits = {entry.method.rung: entry for entry in entries if entry.method.is_limit}
-    climb = {step or "as given": limits[step] for step in (None, *LADDER) if step in limits}
+    climb = {
+        step or "as given": limits[step]
+        for step in (None, *(rung.kind.removeprefix("nngp ") for rung in RUNGS))
+        if step in limits
+    }
     rows, below = [], list[Entry]()
     for step, entry in (climb | ({FINITE_WIDTH: leader} if leader else {})).items():
         row = {"step": step, "model": entry.method.name, "nll": entry.scored.nll, "clear": False}

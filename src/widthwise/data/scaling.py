@@ -29,13 +29,20 @@ class Scaling(NamedTuple):
         return cls(np.zeros(inputs), np.ones(inputs))
 
     @classmethod
-    def of(cls, values: np.ndarray, standardize: bool = True, input_scaling: str = "none") -> "Scaling":
+    def of(
+        cls,
+        values: np.ndarray,
+        standardize: bool = True,
+        input_scaling: str = "none",
+        are_classes: bool = False,
+    ) -> "Scaling":
         """Takes training rows as they were read, with the target last."""
         centres, scales = _centres_and_scales(values) if standardize else cls.none(values.shape[1])[:2]
         varies = ~is_constant(values[:, :-1])
         divisor = math.sqrt(varies.sum()) if input_scaling == "fan_in" else 1
         of_inputs = np.where(varies, divisor * scales[:-1], np.inf)
-        return cls(centres[:-1], of_inputs, float(centres[-1]), float(scales[-1]))
+        of_target = () if are_classes else (float(centres[-1]), float(scales[-1]))
+        return cls(centres[:-1], of_inputs, *of_target)
 
     @classmethod
     def between(cls, values: np.ndarray, x: np.ndarray, y: np.ndarray, of_constants: float) -> "Scaling":

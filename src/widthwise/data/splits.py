@@ -60,11 +60,14 @@ def probes_among(x: np.ndarray, seed: int) -> np.ndarray:
     return np.random.default_rng(seed_for("probes", seed)).permutation(x)[:PROBE_COUNT]
 
 
-def divide(groups: np.ndarray, folds: int | None, in_order: bool, seed: int) -> list[Fold]:
+def divide(
+    groups: np.ndarray, folds: int | None, in_order: bool, seed: int, classes: np.ndarray | None = None
+) -> list[Fold]:
     """Returns that many folds or, for None, one that holds out a tenth. `groups` has a label for each row.
 
     A group's rows stay together. In order, the folds share the later half of the rows, and each learns only
-    from the rows before it. A group then stands where its first row does.
+    from the rows before it. A group then stands where its first row does. Random folds share each of the
+    rows' `classes` as evenly as the groups allow.
     """
     _, firsts, members, sizes = np.unique(groups, return_index=True, return_inverse=True, return_counts=True)
     if len(sizes) < 2:
@@ -78,10 +81,15 @@ def divide(groups: np.ndarray, folds: int | None, in_order: bool, seed: int) -> 
         start = before[1 + np.argmin(np.abs(before[1:] - (1 - share) * rows))]
         fold_of[order] = (before - start) * (folds or 1) // (rows - start)  # below 0 in the earlier rows
     elif folds:
-        filled = np.zeros(folds, int)
-        for group in order[np.argsort(-sizes[order], kind="stable")]:
-            fold_of[group] = filled.argmin()
-            filled[fold_of[group]] += sizes[group]
+        strata = np.zeros(rows, int) if classes is None else classes.astype(int)
+        counts, filled = (
+            np.zeros((len(sizes), strata.max() + 1), int),
+            np.zeros((folds, strata.max() + 1), int),
+        )
+        np.add.at(counts, (members, strata), 1)
+        for group in order[np.lexsort([strata[firsts][order], -sizes[order]])]:
+            fold_of[group] = np.lexsort([filled.sum(axis=1), filled @ counts[group]])[0]
+            filled[fold_of[group]] += counts[group]
     else:
         fold_of[order] = np.where(before < min(max(round(rows / 10), 1), before[-1]), 0, -1)
     own = fold_of[members]

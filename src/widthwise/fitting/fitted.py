@@ -102,9 +102,13 @@ class Fitted(ABC, Generic[P]):
 
 def in_prose(name: str) -> str:
     """Returns a model's name as a sentence has it: "width 50", "the NNGP" or "the NNGP with relevance"."""
-    return {"nngp": "the NNGP", "nngp plain": "the plain NNGP"}.get(
-        name, name.replace("nngp ", "the NNGP with ")
-    )
+    name, is_deeper, depth = name.partition(" depth ")
+    known = {
+        "nngp": "the NNGP",
+        "nngp plain": "the plain NNGP",
+        "nngp student": "the NNGP with Student-t noise",
+    }
+    return known.get(name, name.replace("nngp ", "the NNGP with ")) + (is_deeper and f" at depth {depth}")
 
 
 def choose_model(widths: Mapping[str, float], wanted: float | str) -> str:

@@ -5,14 +5,17 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import logsumexp
 
 from widthwise.fitting.fitted import Assessment, Fitted, Tick
+from widthwise.fitting.predictors import Classifier, DrawnClassifier
+from widthwise.fitting.stability import Stability
 
-_ROWS_AT_ONCE = 5000
+_ROWS_TIMES_CLASSES = 4000  # at once, since each may be held for thousands of draws
 
 
 @dataclass(eq=False, repr=False)
-class LabelPosterior(Fitted[Any]):
+class LabelPosterior(Fitted[Classifier]):
     """`x` is a DataFrame, whose columns are matched by name, or an array with those of `inputs` in order."""
 
     classes: np.ndarray = field(kw_only=True)  # sorted
@@ -26,25 +29,44 @@ class LabelPosterior(Fitted[Any]):
         return np.exp(self.log_probabilities(self._rows(x).values))
 
     def log_probabilities(self, values: np.ndarray, tick: Tick = lambda _: None) -> np.ndarray:
-        """A class that no training row has gets a probability of 0."""
-        logs, seen = (
+        """A predictor that knows only the training rows' classes gives any other a probability of 0."""
+        logs, step = (
             np.full((len(values), len(self.classes)), -np.inf),
-            np.unique(self.training.y).astype(int),
+            _ROWS_TIMES_CLASSES // len(self.classes),
         )
-        for start in range(0, len(values), _ROWS_AT_ONCE):
-            x = self.scaling.inputs(values[start : start + _ROWS_AT_ONCE])
-            logs[start : start + len(x), seen] = self.predictor.log_probabilities(x)
-            tick(len(x))
+        for start in range(0, len(values), step):
+            found = self.predictor.log_probabilities(self.scaling.inputs(values[start : start + step]))
+            known = (
+                slice(None) if found.shape[1] == len(self.classes) else np.unique(self.training.y).astype(int)
+            )
+            logs[start : start + step, known] = found
+            tick(len(found))
         return logs
+
+    def to_arviz(self) -> Any:
+        """Returns ArviZ's inference data, with the outputs `f` at the probes."""
+        return self.predictor.to_arviz(self.layout.names[:-1])
 
     def table(self, values: np.ndarray, noise: bool = False, tick: Tick = lambda _: None) -> pd.DataFrame:
         return self._as_table(self.log_probabilities(values, tick))
 
     def assess(self, values: np.ndarray, y: np.ndarray) -> Assessment:
-        """The NLL is missing where no training row has the class, since it would be infinite."""
-        logs = self.log_probabilities(values)
-        nll = np.where(np.isin(y, self.training.y), -logs[np.arange(len(y)), y.astype(int)], np.nan)
-        return Assessment(self._as_table(logs).assign(nll=nll, is_right=logs.argmax(axis=1) == y))
+        """The squared error is Brier's score. The NLL is missing where it would be infinite."""
+        is_class, stability = y[:, None] == np.arange(len(self.classes)), None
+        if isinstance(self.predictor, DrawnClassifier):
+            by_draw = self.predictor.log_probabilities_by_draw(self.scaling.inputs(values))
+            stability = Stability.of(by_draw[:, is_class], np.exp(by_draw) - is_class, self.predictor.chains)
+            logs = logsumexp(by_draw, axis=0) - np.log(len(by_draw))
+        else:
+            logs = self.log_probabilities(values)
+        nll = -np.where(is_class, logs, -np.inf).max(axis=1)
+        losses = {
+            "observed": self.classes[y.astype(int)],
+            "nll": np.where(nll < np.inf, nll, np.nan),
+            "squared_error": np.sum((np.exp(logs) - is_class) ** 2, axis=1),
+            "is_right": logs.argmax(axis=1) == y,
+        }
+        return Assessment(self._as_table(logs).assign(**losses), stability)
 
     def _as_table(self, logs: np.ndarray) -> pd.DataFrame:
         columns = {f"p_{name}": np.exp(own) for name, own in zip(self.classes, logs.T, strict=True)}

@@ -60,7 +60,7 @@ class Posterior(Fitted[Predictor]):
         rng = np.random.default_rng(seed)
         f, hyperparameters = self.predictor.draw(self.scaling.inputs(self._rows(x).values), count, rng)
         each = {name: values[:, None] for name, values in hyperparameters.items()}
-        return self._in_target_units(self.training.model.likelihood.at(each).draw(f, rng) if noise else f)
+        return self._in_target_units(self.training.model.noise.at(each).draw(f, rng) if noise else f)
 
     def log_density(self, x: Any, y: Any) -> np.ndarray:
         """Returns the log predictive density of each observed target. Minus their mean is the NLL."""
@@ -99,7 +99,9 @@ class Posterior(Fitted[Predictor]):
             columns["level"] = 2 * np.abs(mixture.cdf(targets[own]) - 0.5)
             parts.append(pd.DataFrame(columns | {"crps": scale * mixture.crps(targets[own])}))
             if chains:
-                stability = Stability.of(mixture, chains, targets, scale)
+                stability = Stability.of(
+                    mixture.log_densities(targets), scale * (mixture.means - targets), chains
+                )
         return Assessment(pd.concat(parts, ignore_index=True), stability)
 
     def _in_target_units(self, values: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from widthwise.models.mixture import Mixture, sum_logs
+from widthwise.models.mixture import sum_logs
 
 
 class Stability(NamedTuple):
@@ -19,23 +19,22 @@ class Stability(NamedTuple):
     drift: float  # the NLL of the later half of the run minus that of the earlier half
 
     @classmethod
-    def of(cls, mixture: Mixture, chains: int, y: np.ndarray, target_scale: float) -> "Stability":
-        """The mixture's components are draws in the order of the run, chain after chain."""
-        draws = np.arange(len(mixture.log_weights))
+    def of(cls, densities: np.ndarray, errors: np.ndarray, chains: int) -> "Stability":
+        """Takes each draw's log density and error at each row, in the order of the run, chain after chain."""
+        draws, rows = np.arange(len(densities)), densities.shape[1]
         chain, is_later = np.divmod(2 * chains * draws // len(draws), 2)
-        densities = mixture.log_densities(y)
 
         def nll(chosen: np.ndarray) -> float:
             return math.log(chosen.sum()) - float(sum_logs(densities[chosen]).mean())
 
         without = [chain != each for each in range(chains)]
         nlls = np.array([nll(chosen) for chosen in without])
-        mses = np.array([np.mean((mixture.means[chosen].mean(axis=0) - y) ** 2) for chosen in without])
+        mses = np.array([np.sum(errors[chosen].mean(axis=0) ** 2) / rows for chosen in without])
         return cls(
-            len(y),
+            rows,
             chains - 1,
             jackknife_error(nlls),
-            target_scale**2 * jackknife_error(mses),
+            jackknife_error(mses),
             (chains - 1) * (float(nlls.mean()) - nll(draws >= 0)),
             nll(is_later == 1) - nll(is_later == 0),
         )

@@ -83,7 +83,9 @@ def _chain(marginal: Marginal, gradients: int | None, rng: np.random.Generator) 
     return [states[(n + 1) * len(states) // count - 1] for n in range(count)]
 
 
-def _with_every_row(marginal: Marginal, positions: list[np.ndarray], rng: np.random.Generator) -> list[_State]:
+def _with_every_row(
+    marginal: Marginal, positions: list[np.ndarray], rng: np.random.Generator
+) -> list[_State]:
     """Draws the latent variables of all rows, at hyperparameters that were learned from some of them."""
     states = []
     for number, position in enumerate([positions[0]] * _ROUNDS + positions):

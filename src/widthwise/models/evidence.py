@@ -66,7 +66,7 @@ def search(
             WidthwiseError
         ):  # the kernel is singular, too rough or too large there, so the search turns back
             return math.inf
-        variances, most = covariance.diagonal(), MAX_SIGNAL_TO_NOISE * candidate.likelihood.variance
+        variances, most = covariance.diagonal(), MAX_SIGNAL_TO_NOISE * candidate.noise.variance
         if variances.max() > most and np.median(variances) > most:  # the first test only saves time
             return math.inf
         taper = noise.log_taper(math.log(candidate.noise_sd / size)) if noise else 0

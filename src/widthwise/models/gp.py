@@ -86,7 +86,9 @@ def joint_posterior(
 
 
 @one_blas_thread()
-def leave_one_out(kernel: Kernel, x: np.ndarray, y: np.ndarray, noise_sd: NoiseSd) -> tuple[np.ndarray, np.ndarray]:
+def leave_one_out(
+    kernel: Kernel, x: np.ndarray, y: np.ndarray, noise_sd: NoiseSd
+) -> tuple[np.ndarray, np.ndarray]:
     """The mean and variance of f at each row, given the others (Rasmussen and Williams 2006, 5.4.2)."""
     precision = cho_solve((noisy_root(kernel(x, x), noise_sd), True), np.eye(len(x)))
     own = precision.diagonal()

@@ -71,7 +71,7 @@ class LatentMarginal(Marginal):
 
     def _stand_ins(self) -> tuple[np.ndarray, np.ndarray]:
         """Returns the precisions, and those times the means, that match the drawn slopes and curvatures."""
-        f = self._as_outputs(self._drawn)
+        f = as_outputs(self._drawn)
         precisions = np.maximum(self._likelihood.curvature(f).mean(axis=0), _LEAST_CURVATURE)[:, None]
         force = self._likelihood.force(f, self.y).reshape(self._drawn.shape)
         return precisions, np.mean(precisions * self._drawn + force, axis=0)
@@ -105,15 +105,17 @@ class LatentMarginal(Marginal):
 
     def _excess(self, f: np.ndarray) -> float:
         """Returns the log of the likelihood over its stand-ins."""
-        misfit = self._likelihood.misfit(self._as_outputs(f), self.y)
+        misfit = self._likelihood.misfit(as_outputs(f), self.y)
         return float(np.sum(self._precisions * (f - self.targets) ** 2) - misfit) / 2
 
     def _force(self, f: np.ndarray) -> np.ndarray:
-        force = self._likelihood.force(self._as_outputs(f), self.y).reshape(f.shape)
+        force = self._likelihood.force(as_outputs(f), self.y).reshape(f.shape)
         return np.asarray(force + self._precisions * f - self._pulls)
 
-    def _as_outputs(self, f: np.ndarray) -> np.ndarray:
-        return f[..., 0] if f.shape[-1] == 1 else f
+
+def as_outputs(f: np.ndarray) -> np.ndarray:
+    """A network with one output has no axis for it, where f here always has one."""
+    return f[..., 0] if f.shape[-1] == 1 else f
 
 
 class Continuation:
@@ -126,8 +128,16 @@ class Continuation:
         self._root = cholesky(covariance, lower=True)
         self._white = solve_triangular(self._root, np.hstack(list(f)), lower=True)
 
+    @property
+    def solved_mean(self) -> np.ndarray:
+        """The inverse of the kernel times the mean of the draws."""
+        white = self._white.reshape(len(self._x), *self._shape).mean(axis=1)
+        return np.asarray(solve_triangular(self._root, white, lower=True, trans="T"))
+
     def at(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Returns the means, shaped like the draws, and a column of the sds that they all share."""
         cross = solve_triangular(self._root, self._kernel(self._x, x), lower=True)
         variances = np.maximum(kernel_diagonal(self._kernel, x) - np.sum(cross**2, axis=0), 0)
-        return (cross.T @ self._white).reshape(len(x), *self._shape).swapaxes(0, 1), np.sqrt(variances)[:, None]
+        return (cross.T @ self._white).reshape(len(x), *self._shape).swapaxes(0, 1), np.sqrt(variances)[
+            :, None
+        ]

@@ -116,9 +116,7 @@ def of_draws(model: Model, drawn: Drawn) -> Limit:
     """Returns the limit that has these draws of its hyperparameters, at no test inputs."""
     count = len(drawn["noise_sd"])
     nothing = np.empty((count, 0))
-    return Limit(
-        Mixture(np.full(count, -math.log(count)), nothing, nothing, drawn, model.noise), math.nan
-    )
+    return Limit(Mixture(np.full(count, -math.log(count)), nothing, nothing, drawn, model.noise), math.nan)
 
 
 @one_blas_thread()

@@ -146,7 +146,11 @@ class Point:
             factor *= self._gain
             by_bias += factor * (ones @ pull @ ones)
         slopes = self._prior.slopes(factor * marginal.x.T @ (pull @ marginal.x), by_output, by_bias)
-        own = (np.ravel(slopes[name]) * each.sd / 2 for name, each in marginal.hyperpriors.items() if name in slopes)
+        own = (
+            np.ravel(slopes[name]) * each.sd / 2
+            for name, each in marginal.hyperpriors.items()
+            if name in slopes
+        )
         return np.concatenate([*own, by_noise])
 
 

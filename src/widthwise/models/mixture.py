@@ -21,14 +21,6 @@ class Mixture(NamedTuple):
     hyperparameters: Drawn  # all of the model's, at each component
     likelihood: Noise  # the model's, whose inferred hyperparameters those fill in
 
-    def hyperparameters_of(self, component: int) -> dict[str, Any]:
-        return {name: values[component] for name, values in self.hyperparameters.items()}
-
-    @property
-    def likeliest(self) -> dict[str, Any]:
-        """The hyperparameters of the component with the most weight."""
-        return self.hyperparameters_of(int(self.log_weights.argmax()))
-
     @property
     def noise_variance(self) -> float:
         """What a new observation adds to the variance of f."""

@@ -100,7 +100,7 @@ def network_predictive(
         quarter - np.log(-(-count // 4)),
         drawn - np.log(count),
         by_chain - np.log(per_chain),
-        Mixture(np.full(len(means), -np.log(len(means))), means, variances, thinned, model.likelihood),
+        Mixture(np.full(len(means), -np.log(len(means))), means, variances, thinned, model.noise),
     )
 
 
@@ -125,14 +125,17 @@ def designs(model: Model, draws: Draws, x: np.ndarray) -> Iterator[tuple[np.ndar
     """
     network, scales = model.network, draws.scales(model)
     units = network.width + 1
+    white = network.output_weights(draws.weights) / scales[:, :1, None]
+    # Heavy-tailed output weights are Gaussian given a factor per unit, which is drawn here.
+    unit_sds = scales[:, :1] * model.prior.unit_sds(white, np.random.default_rng(0))
     batch = 4 * max(_NUMBERS_AT_ONCE // (4 * len(x) * units), 1)
     for start in range(0, len(draws.weights), batch):
         weights = draws.weights[start : start + batch].astype(np.float64)
         values = scales[start : start + batch]
-        output_sd = np.repeat(values[:, :2], [network.width, 1], axis=1)
+        output_sd = np.column_stack([unit_sds[start : start + batch], values[:, 1]])
         design = np.empty((len(weights), len(x), units))
         np.multiply(
-            network.features(weights, x), output_sd[:, :1, None] / network.width**0.5, out=design[..., :-1]
+            network.features(weights, x), output_sd[:, None, :-1] / network.width**0.5, out=design[..., :-1]
         )
         design[..., -1] = output_sd[:, -1:]
         yield design, weights[:, -units:] / output_sd, values[:, 2:] ** 2

@@ -76,7 +76,7 @@ class Rescaling:
         variances = np.maximum(q * self._test_variances + bias - explained, 0)
         constants = half_width * math.log(half_width) - gammaln(half_width) - self._log_normaliser
         hyperparameters = self._model.with_fixed({}, _NODES)
-        predictive = Mixture(densities - total, means, variances, hyperparameters, self._model.likelihood)
+        predictive = Mixture(densities - total, means, variances, hyperparameters, self._model.noise)
         return Limit(predictive, float(total + math.log(log_q[1] - log_q[0]) + constants))
 
     def _hidden(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:

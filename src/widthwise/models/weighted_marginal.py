@@ -74,7 +74,10 @@ def _swept(point: Point, freedom: float, scale: float, rng: np.random.Generator)
     random = np.column_stack([gammas, -rng.standard_exponential((rows, 2))]).tolist()
     for start in range(0, rows, _PANEL):
         earlier = columns[:start, start:]
-        panel = point.inverse[start : start + _PANEL, start:] - (factors[:start] * earlier[:, :_PANEL].T) @ earlier
+        panel = (
+            point.inverse[start : start + _PANEL, start:]
+            - (factors[:start] * earlier[:, :_PANEL].T) @ earlier
+        )
         for i, column in enumerate(panel, start):
             column -= (factors[start:i] * columns[start:i, i]) @ columns[start:i, start:]
             precision, old = float(column[i - start]), float(variances[i])

@@ -14,7 +14,7 @@ from widthwise.models import kernels
 from widthwise.models.model import Hyperparameters, Model
 from widthwise.models.network import LARGEST_SCALE, SMALLEST_SCALE, Network
 from widthwise.reader.arrays import read_inputs, read_labels, read_targets
-from widthwise.tables.methods.classifier import Classifier, Link
+from widthwise.tables.methods.classifier import ClassPredictor, IndicatorRegression, Link
 from widthwise.tables.methods.solved import Regression, solve, why_unsolvable
 from widthwise.tables.options import Options, Solving
 from widthwise.tables.path import Job
@@ -138,10 +138,13 @@ def nngp_classify(
         prior="gaussian",
         **prior,
     )
-    model = Job(Rows.of_arrays(train.values, given, train.names, True), options).fit(Classifier(options))
+    model = Job(Rows.of_arrays(train.values, given, train.names, True), options).fit(
+        IndicatorRegression(options)
+    )
     assert isinstance(model, LabelPosterior)
     model.warn_if_beyond_training(test)
     logs, found = model.log_probabilities(test), model.predictor
+    assert isinstance(found, ClassPredictor)
     return Classification(
         model.classes, np.exp(logs), found.prior, found.link, found.leave_one_out_accuracy, logs
     )

@@ -15,8 +15,9 @@ from widthwise.data.scaling import Scaling
 from widthwise.data.splits import SplitDataset
 from widthwise.errors import OptionError, WidthwiseError, check_whole
 from widthwise.fitting.fitted import Fitted, Training, choose_model, unconverged
+from widthwise.fitting.of_limits import LimitPredictor
+from widthwise.fitting.of_networks import NetworkPredictor
 from widthwise.fitting.posterior import Posterior
-from widthwise.fitting.predictors import LimitPredictor, NetworkPredictor
 from widthwise.models.activations import activation_named
 from widthwise.plugins.loading import FilePaths, load_plugins
 from widthwise.reader.new_rows import Layout

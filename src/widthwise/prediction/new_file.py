@@ -47,6 +47,8 @@ def predict_file(model: Fitted, new: Path, out: Path, noise: bool, reading: Read
     tick(0)
     with progress.running():
         found = model.table(rows.values, noise, tick)
+    if "predicted" in found:  # or an empty row would turn classes that are whole numbers into floats
+        found["predicted"] = found["predicted"].astype(object)
     found = found.set_axis(np.flatnonzero(rows.is_whole)).reindex(range(len(rows.is_whole)))
     if "predicted" in found and out.suffix.lower() != ".parquet":
         found["predicted"] = found["predicted"].map(as_text, "ignore")

@@ -8,16 +8,17 @@ from typing import Any
 import pandas as pd
 
 from widthwise.errors import WidthwiseError
+from widthwise.models.likelihoods import GaussianNoise
 from widthwise.reader.numbers import as_text
 from widthwise.reader.options import Reading
 from widthwise.store.provenance import begin_record
 from widthwise.tables.folder import publish, run_record, working
-from widthwise.tables.methods.classifier import Classifier
+from widthwise.tables.methods.classifier import IndicatorRegression
 from widthwise.tables.methods.limit import Limit
 from widthwise.tables.methods.method import Method
 from widthwise.tables.methods.solved import MAX_ROWS, SELECTION_ROWS, SolvedLimit
 from widthwise.tables.notes import cautions
-from widthwise.tables.options import Options
+from widthwise.tables.options import AUTO, Options
 from widthwise.tables.path import Entry, Job
 from widthwise.tables.progress import Progress
 from widthwise.tables.rows import read
@@ -46,6 +47,8 @@ def regress(train: Path, test: Path | None, reading: Reading, options: Options, 
 
     # The hyperprior that the integral needs is meant for standardised data.
     integrates = is_small and options.to_infer and options.standardize
+    if options.likelihood == AUTO and not integrates:
+        options.likelihood = GaussianNoise.name
     return _run(job, Limit(options) if integrates else solved, reading, conclude)
 
 
@@ -81,7 +84,7 @@ def classify(train: Path, test: Path | None, reading: Reading, options: Options,
             "cautions": notes,
         }
 
-    return _run(job, Classifier(options), reading, conclude)
+    return _run(job, IndicatorRegression(options), reading, conclude)
 
 
 def _job(train: Path, test: Path | None, reading: Reading, options: Options, out: Path) -> Job:

@@ -80,6 +80,7 @@ def is_word(cell: str) -> bool:
     return not (is_missing(cell) or is_number(cell))
 
 
-def as_text(cell: str) -> str:
+def as_text(cell: object) -> str:
     """A spreadsheet would run a cell that starts like a formula."""
-    return f"'{cell}" if cell.startswith(("=", "+", "-", "@", "\t", "\r")) and not is_number(cell) else cell
+    text = str(cell)
+    return f"'{text}" if text.startswith(("=", "+", "-", "@", "\t", "\r")) and not is_number(text) else text

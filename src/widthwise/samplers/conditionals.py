@@ -10,9 +10,9 @@ import numpy as np
 from numpy.polynomial import Chebyshev, Polynomial
 from scipy.special import erfc
 
+from widthwise.compiling import cached, inline, inner
 from widthwise.models import predictive
 from widthwise.models.model import Model
-from widthwise.compiling import cached, inline, inner
 from widthwise.samplers.simd.activations import at_most, erf_from_root
 from widthwise.samplers.simd.algebra import copy, dot, packed, row_dots
 from widthwise.samplers.simd.functions import polynomial
@@ -47,7 +47,8 @@ def conditionals(
 ) -> Iterator[predictive.Conditional]:
     """Networks other than the paper's go to NumPy."""
     network = model.network
-    if network.depth > 1 or network.low_pass or network.activation not in ("erf", "relu"):
+    is_papers = network.depth == 1 and not (network.low_pass or model.prior.output_freedom)
+    if not is_papers or network.activation not in ("erf", "relu"):
         yield from predictive.conditionals(model, draws, x, y, x_test)
         return
     x, x_test = (np.ascontiguousarray(rows, np.float64) for rows in (x, x_test))

@@ -44,6 +44,7 @@ def network_inference_data(problem: Problem, fit: Fit, inputs: list[str] | None 
         weights = fit.weights[place].astype(float)
         densities[place] = at.likelihood.log_density(problem.y, network.output(weights, problem.x))
         joint[place] = densities[place].sum() + normal_log_density(weights, np.zeros(1), at.prior_sd**2).sum()
+        joint[place] -= at.prior.tail_energy(network.output_weights(weights / at.prior_sd))
     statistics = {f"run_{name}": np.full(shape, value) for name, value in fit.statistics.items()}
     return inference_data(problem, drawn | fit.hyperparameters, densities, {"lp": joint} | statistics, inputs)
 

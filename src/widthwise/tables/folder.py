@@ -1,5 +1,6 @@
 """The end of the path: a command's folder, from which its figures can be audited and its models loaded."""
 
+import io
 import json
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -15,8 +16,8 @@ from widthwise.cells import identity
 from widthwise.data.benchmarks import TableFacts
 from widthwise.data.scaling import Scaling
 from widthwise.fitting.fitted import Fitted, Training
-from widthwise.fitting.posterior import Posterior
-from widthwise.fitting.predictors import LimitPredictor, NetworkPredictor
+from widthwise.fitting.of_limits import OfLimit
+from widthwise.fitting.of_networks import of_network
 from widthwise.models.activations import activation_named
 from widthwise.models.hyperparameters import Drawn
 from widthwise.reader.new_rows import Layout
@@ -32,6 +33,7 @@ from widthwise.store.posteriors import PosteriorFile
 from widthwise.store.provenance import begin_record, finished
 from widthwise.store.records import keep_record
 from widthwise.store.tables import write_stored_table
+from widthwise.tables.methods.method import fitted_as
 from widthwise.tables.methods.registry import method_of_kind
 from widthwise.tables.options import Options
 from widthwise.tables.path import Entry, Job
@@ -39,7 +41,7 @@ from widthwise.tables.rows import Rows
 from widthwise.wording import counted
 
 RUN = "run.json"
-_DRAWN = "limits.json"  # a chain would give other draws on another machine, so loading must not run it again
+_DRAWN = "limits.npz"  # a chain would give other draws on another machine, so loading must not run it again
 _STORES = ("fits", "folds", "data", "plugins", "provenance", "running")
 # This writes figures into a draft folder, each with this record, and returns their hashes by their paths.
 Draw = Callable[[Path, dict[str, Any]], dict[str, str | None]]
@@ -63,10 +65,14 @@ def run_record(job: Job, entries: list[Entry], reading: Reading, began: dict[str
     table, models = job.rows.source, {}
     for entry in entries:
         if model := entry.model:
-            scaling, shared = model.scaling, model.training.model
+            shared = model.training.model
+            if model.name == "nngp":
+                scaling = model.scaling
             models[model.name] = {
                 "kind": entry.method.kind,
                 "width": f"{model.width:g}",
+                "depth": entry.method.options.depth,
+                "target_scale": model.scaling.target_scale,
                 "prior": identity.model_settings(shared.prior, shared.likelihood),
                 "doubt": model.doubt,
                 "posterior": entry.sampled and entry.sampled.files(Path()).posterior.as_posix(),
@@ -107,10 +113,12 @@ def publish(
     if not (out := job.out):
         return
     began, job.progress.stage = begin_record(), "Writing the results"
-    texts = {name: table.to_csv(index=False) for name, table in tables.items()}
-    if drawn := {entry.method.name: found for entry in entries if (found := _drawn_by(entry.model))}:
-        texts[_DRAWN] = json.dumps(drawn, default=lambda numbers: numbers.tolist(), separators=(",", ":"))
-    texts[RUN] = json.dumps(run, indent=1) + "\n"
+    files = {name: table.to_csv(index=False).encode() for name, table in tables.items()}
+    drawn: Any = {f"{e.method.name}/{key}": own for e in entries for key, own in _drawn_by(e.model).items()}
+    if drawn:
+        np.savez(packed := io.BytesIO(), **drawn)
+        files[_DRAWN] = packed.getvalue()
+    files[RUN] = f"{json.dumps(run, indent=1)}\n".encode()
 
     def link(path: Path) -> dict[str, str]:
         return {"path": Store(out).relative(path), "sha256": sha256_of(path)}
@@ -119,7 +127,7 @@ def publish(
         store, paths = Store(draft), RunPaths(draft)
         content = {
             "kind": "comparison",
-            "outputs": {name: write_bytes(draft / name, text.encode()) for name, text in texts.items()},
+            "outputs": {name: write_bytes(draft / name, content) for name, content in files.items()},
             "config": keep_record(store, paths, {"kind": "config", "config": run["options"]}),
             "scores": [],
             "posteriors": [link(fit.files(out).posterior) for fit in job.sampled.values()],
@@ -137,34 +145,34 @@ def publish(
 def open_model(folder: Path, record: dict[str, Any], run: dict[str, Any], name: str) -> Fitted:
     """Takes the record that lists run.json. A network's draws are read, and other models are refitted."""
     activation_named(run["options"]["activation"], run["plugin"])  # refuses an absent or changed plugin
-    saved, options = run["models"][name], Options.from_json(run["options"])
-    values = stored_rows(folder, record)
+    saved, values = run["models"][name], stored_rows(folder, record)
+    options = Options.from_json(run["options"]).at_depth(saved["depth"])
     scales = np.array([math.inf if scale is None else scale for scale in run["input_scales"]])
-    scaling = Scaling(np.array(run["input_centres"]), scales, run["target_mean"], run["target_scale"])
-    model = replace(options.model(len(scales)), **identity.model_parts(saved["prior"]))
-    training, layout = Training(*scaling.rows(values), scaling, model), layout_of(run)
+    scaling = Scaling(np.array(run["input_centres"]), scales, run["target_mean"], saved["target_scale"])
+    parts = identity.model_parts(saved["prior"])
+    model = replace(options.model(len(scales)), prior=parts["prior"]).with_likelihood(parts["likelihood"])
+    training = Training(*scaling.rows(values), scaling, model)
+    rows = Rows(values, np.arange(len(values)), layout_of(run), run["classes"] and np.array(run["classes"]))
     if saved["posterior"]:
         (link,) = (link for link in record["posteriors"] if link["path"] == saved["posterior"])
         with checked(PosteriorFile(folder / link["path"]), link) as stored:
-            predictor = NetworkPredictor(stored.problem(0), stored.fit(0))
-        return Posterior(predictor, training, layout, name, int(saved["width"]), saved["doubt"])
+            predictor = of_network(stored.problem(0), stored.fit(0))
+        return replace(fitted_as(predictor, training, rows, name, int(saved["width"])), doubt=saved["doubt"])
     method = method_of_kind(saved["kind"])(options)
-    rows = Rows(values, np.arange(len(values)), layout, run["classes"] and np.array(run["classes"]))
     training = method.settle(training, values)
     fitted = method.fitted(method.fit(training, None), training, rows)
     if _DRAWN in record["outputs"]:
         if sha256_of(folder / _DRAWN) != record["outputs"][_DRAWN]:
             raise DamagedFile(folder / _DRAWN, "not as widthwise wrote it")
-        if drawn := json.loads(read_bytes(folder / _DRAWN)).get(name):
-            fitted.predictor.restore({key: np.array(draws) for key, draws in drawn.items()})
+        stored = np.load(io.BytesIO(read_bytes(folder / _DRAWN)))
+        if drawn := {key.partition("/")[2]: stored[key] for key in stored if key.startswith(f"{name}/")}:
+            fitted.predictor.restore(drawn)
     return fitted
 
 
-def _drawn_by(model: Fitted | None) -> Drawn | None:
+def _drawn_by(model: Fitted | None) -> Drawn:
     predictor = model and model.predictor
-    if isinstance(predictor, LimitPredictor) and predictor.chains:
-        return predictor.integral.predictive.hyperparameters
-    return None
+    return predictor.drawn if isinstance(predictor, OfLimit) and predictor.chains else {}
 
 
 def layout_of(run: dict[str, Any]) -> Layout:

@@ -18,7 +18,18 @@ _NAMED = 5
 
 def cautions(job: Job, model: Fitted) -> list[str]:
     of_test = _on_test_rows(job.rows, job.test, model) if job.test else ()
-    return [*_on_training_rows(job.rows, job.options, bool(job.test)), *of_test]
+    return [*_on_noise(job), *_on_training_rows(job.rows, job.options, bool(job.test)), *of_test]
+
+
+def _on_noise(job: Job) -> Iterator[str]:
+    if job.options.chooses_likelihood and any(job.robust):
+        where = (
+            "" if all(job.robust) else f" in {sum(job.robust)} of the {len(job.robust)} sets of training rows"
+        )
+        yield (
+            f"The residuals have heavy tails{where}, so the noise is Student-t{where and ' there'}, which "
+            f"discounts outliers. {Setting('likelihood', 'gaussian')} turns that off."
+        )
 
 
 def _on_training_rows(rows: Rows, options: Options, has_test_file: bool) -> Iterator[str]:

@@ -4,6 +4,7 @@ An option's metadata has its flag's `help`. Where a command line gives it in ano
 has the flag's `type` and `default`, and the function to `parse` it.
 """
 
+import copy
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields
@@ -16,9 +17,9 @@ from widthwise.errors import OptionError, check_choice, check_number, check_whol
 from widthwise.fields import limits_of
 from widthwise.models.activations import ACTIVATIONS, activation_named
 from widthwise.models.kernels import MAX_KERNEL_DEPTH
-from widthwise.models.likelihoods import GaussianNoise
+from widthwise.models.likelihoods import LIKELIHOODS, Categorical, GaussianNoise, StudentNoise
 from widthwise.models.model import INFER, TABLE_NOISE, Hyperparameters, Model
-from widthwise.models.network import LARGEST_SCALE, MAX_SEED, MAX_WIDTH, SMALLEST_SCALE, Network
+from widthwise.models.network import LARGEST_SCALE, MAX_DEPTH, MAX_SEED, MAX_WIDTH, SMALLEST_SCALE, Network
 from widthwise.models.priors import NETWORK_PRIORS, PRIORS, GaussianPrior, RelevancePrior
 from widthwise.plugins.loading import load_plugins
 from widthwise.plugins.registering import refresh_activation
@@ -28,6 +29,7 @@ from widthwise.samplers.sampler import Sampler
 
 AUTO = "auto"
 FOLDS = 5
+ROBUST_NOISE = StudentNoise(INFER, TABLE_NOISE)
 _MOST_REPEATS = 100  # of folds, and of splits
 _OF_ESTIMATORS = ("fit", "predict", "get_params")
 _OWNERS = {flag: sampler for sampler in SAMPLERS.values() for flag in sampler.flags}
@@ -35,6 +37,7 @@ _CHOICES = {
     "sampler": (AUTO, *SAMPLERS),
     "device": ("auto", "cpu", "gpu"),
     "input_scaling": ("none", "fan_in"),
+    "likelihood": (AUTO, *LIKELIHOODS),
 }
 
 
@@ -56,6 +59,15 @@ def _number(text: str | None) -> float | str | None:
 
 def _whole_numbers(text: str) -> list[int | str]:
     return [int(part) if part.strip().isdecimal() else part for part in text.split(",")]
+
+
+def _sizes(name: str, given: Sequence[Any], most: int, example: str) -> tuple[int, ...]:
+    for size in given:
+        if not (isinstance(size, Integral) and 1 <= int(size) <= most):
+            raise OptionError(f"{name}s", f"holds {size!r}; a {name} is a whole number from 1 to {most:,}")
+    if not given or len(set(given)) < len(given):
+        raise OptionError(f"{name}s", f"is {list(given)}; give one or more, each once, as in {example}")
+    return tuple(map(int, given))
 
 
 # scikit-learn's estimators inherit the next four, and bring their own equality and text.
@@ -83,8 +95,14 @@ class ModelOptions:
 class PriorOptions(ModelOptions):
     prior: str | None = _option(
         None,
-        "relevance gives each input's weights their own variance, and gaussian gives all weights one. The "
-        "default is relevance, or gaussian if a hyperparameter is fixed or selected.",
+        "relevance gives each input's weights their own variance, gaussian gives all weights one, and "
+        "student is gaussian with heavy-tailed output weights. The default is relevance, or gaussian if a "
+        "hyperparameter is fixed or selected.",
+    )
+    likelihood: str = _option(
+        AUTO,
+        "gaussian noise, student noise that allows for outliers, or categorical for labels. auto goes by the "
+        "target, and by the training rows' residuals.",
     )
 
 
@@ -133,6 +151,13 @@ class ComparingOptions:
         default="10,50",
         parse=_whole_numbers,
     )
+    depths: Sequence[int] = _option(
+        (),
+        "Several numbers of hidden layers to try, separated by commas. Each gets its own limit.",
+        type=str | None,
+        default=None,
+        parse=lambda text: text and _whole_numbers(text),
+    )
     baselines: Sequence[Any] | Mapping[str, Any] = _option(
         (),
         "Another model to score on the same folds: linear, matern or ntk. Separate several by commas.",
@@ -166,7 +191,7 @@ class Options(SamplerOptions, RegressionOptions, RowOptions, ComparingOptions):
     solving: Solving = field(default_factory=Solving)
 
     def __post_init__(self) -> None:
-        for name in ("plugins", "widths", "baselines"):
+        for name in ("plugins", "widths", "depths", "baselines"):
             given = getattr(self, name)
             is_one = isinstance(given, str | PathLike | Real | Mapping) or hasattr(given, "fit")
             setattr(self, name, (given,) if is_one else () if given is None else tuple(given))
@@ -176,14 +201,13 @@ class Options(SamplerOptions, RegressionOptions, RowOptions, ComparingOptions):
         activation_named(self.activation)
         for name, known in (_CHOICES | ({"select_by": ("nll", "mse")} if self.select_by else {})).items():
             check_choice(name, getattr(self, name), known)
-        for width in self.widths:
-            if not (isinstance(width, Integral) and 1 <= width <= MAX_WIDTH):
-                raise OptionError(
-                    "widths", f"holds {width!r}; a width is a whole number from 1 to {MAX_WIDTH:,}"
-                )
-        if not self.widths or len(set(self.widths)) < len(self.widths):
-            raise OptionError("widths", f"is {list(self.widths)}; give one or more, each once, as in 10,50")
+        self.widths = _sizes("width", self.widths, MAX_WIDTH, "10,50")
         check_whole("depth", self.depth, 1, MAX_KERNEL_DEPTH)
+        if self.depths:
+            self.depths = tuple(sorted(_sizes("depth", self.depths, MAX_DEPTH, "1,2")))
+            if self.depth not in (1, self.depths[0]):
+                raise OptionError("depths", f"and {Setting('depth')} each set the depth; leave one out")
+            self.depth = self.depths[0]
         check_whole("seed", self.seed, 0, MAX_SEED)
         check_whole("splits", self.splits, 1, _MOST_REPEATS)
         if self.folds is not None:
@@ -203,8 +227,8 @@ class Options(SamplerOptions, RegressionOptions, RowOptions, ComparingOptions):
             check_number(name, float(value), SMALLEST_SCALE, LARGEST_SCALE)
             setattr(self, name, float(value))
         self._choose_prior()
+        self._check_likelihood()
         # NumPy's numbers would name fits differently, and JSON cannot hold them.
-        self.widths = tuple(map(int, self.widths))
         for name, value in list(vars(self).items()):
             setattr(self, name, value.item() if hasattr(value, "item") else value)
 
@@ -220,7 +244,7 @@ class Options(SamplerOptions, RegressionOptions, RowOptions, ComparingOptions):
             names += each.split(",") if isinstance(each, str) else list(each)
             self.estimators |= {} if isinstance(each, str) else each
         for name, estimator in self.estimators.items():
-            if not re.fullmatch(r"(?!width|nngp)[A-Za-z][A-Za-z0-9 _-]{0,39}", str(name)):
+            if not re.fullmatch(r"(?!width|nngp|.* depth )[A-Za-z][A-Za-z0-9 _-]{0,39}", str(name)):
                 raise OptionError(
                     "baselines",
                     f"has the name {name!r}; give up to 40 letters, digits, spaces or dashes, which start "
@@ -237,12 +261,34 @@ class Options(SamplerOptions, RegressionOptions, RowOptions, ComparingOptions):
         if self.prior is None:
             self.prior = GaussianPrior.name if of_gaussian or self.given else RelevancePrior.name
         check_choice("prior", self.prior, NETWORK_PRIORS)
-        if self.prior != GaussianPrior.name and of_gaussian:
+        if self.prior == RelevancePrior.name and of_gaussian:
             raise OptionError(
                 "prior",
                 f"is {self.prior}, whose variances must be inferred, and {Setting(of_gaussian[0])} rules "
                 "that out; give only one of the two",
             )
+
+    def suit(self, are_classes: bool) -> None:
+        """Settles `auto` for a target of labels."""
+        if are_classes and self.likelihood not in (AUTO, Categorical.name):
+            raise OptionError("likelihood", f"is {self.likelihood}, and the target holds labels; use auto")
+        self.likelihood = Categorical.name if are_classes else self.likelihood
+        self._check_likelihood()
+
+    def _check_likelihood(self) -> None:
+        """Labels have no noise, and the paper's grid is for Gaussian noise."""
+        name = self.likelihood
+        if self.select_by and name not in (AUTO, GaussianNoise.name):
+            raise OptionError(
+                "select_by", f"is for Gaussian noise, and the likelihood is {name}; leave it out"
+            )
+        if "noise_sd" in self.given and name == Categorical.name:
+            raise OptionError("noise_sd", "is for a quantity, and the target holds labels; leave it out")
+
+    def at_depth(self, depth: int) -> "Options":
+        own = copy.copy(self)
+        own.depth = depth
+        return own
 
     def to_json(self) -> dict[str, Any]:
         """Leaves out the plugins' paths, since a folder may be sent on."""
@@ -255,10 +301,15 @@ class Options(SamplerOptions, RegressionOptions, RowOptions, ComparingOptions):
         return cls(**known)
 
     def model(self, inputs: int, width: int = 1) -> Model:
-        """Returns the model that infers every hyperparameter which the user has not fixed."""
+        """Returns the model of a quantity that infers every hyperparameter which the user has not fixed."""
         network = Network.of(self.activation, width, inputs, self.depth)
-        unknown = Model(network, PRIORS[str(self.prior)].inferring_all(), GaussianNoise(TABLE_NOISE))
-        return unknown.at(**self.given)
+        noise = ROBUST_NOISE if self.likelihood == StudentNoise.name else GaussianNoise(TABLE_NOISE)
+        return Model(network, PRIORS[str(self.prior)].inferring_all(), noise).at(**self.given)
+
+    @property
+    def chooses_likelihood(self) -> bool:
+        """Whether the target and its residuals decide. A fixed or selected number means Gaussian noise."""
+        return self.likelihood == AUTO and not (self.given or self.select_by or self.must_tune)
 
     @property
     def given(self) -> dict[str, float]:

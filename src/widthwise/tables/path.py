@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from widthwise.data.scaling import check_target
 from widthwise.data.splits import MIN_ROWS_TO_SPLIT, Fold, divide
 from widthwise.errors import WidthwiseError
 from widthwise.fitting.fitted import Fitted, Training, in_prose
+from widthwise.models.likelihoods import StudentNoise
 from widthwise.models.threads import one_blas_thread
 from widthwise.remedies import Setting
 from widthwise.tables.methods.method import Method, Occasion
@@ -70,6 +72,7 @@ class Job:
     out: Path | None = None
     progress: Progress = field(default_factory=Progress)
     sampled: dict[str, TableFit] = field(default_factory=dict)  # every fit that was used, by its name
+    robust: list[bool] = field(default_factory=list)  # whether each set of training rows got Student-t noise
 
     @property
     def tables(self) -> list[Rows]:
@@ -82,6 +85,7 @@ class Job:
 
     def enter(self, methods: Sequence[Method]) -> list[Entry]:
         """Refuses, before any work, if one of the methods cannot fit the rows."""
+        self.rows.model(self.options)
         for method in methods:
             if reason := method.why_not(self.rows):
                 raise WidthwiseError(f"{in_prose(method.name)} cannot be fitted: {reason}")
@@ -98,11 +102,18 @@ class Job:
                 f"too few distinct rows to split: {len(rows.values)}; give at least {least}{remedy}"
             )
         groups = np.arange(len(rows.values)) if rows.groups is None else rows.groups
+        classes = rows.values[:, -1] if rows.are_classes else None
         return [
             self._trial(fold, split, number)
             for split in range(options.splits)
-            for number, fold in enumerate(divide(groups, folds, options.in_order, options.seed + split))
+            for number, fold in enumerate(
+                divide(groups, folds, options.in_order, options.seed + split, classes)
+            )
         ]
+
+    @cached_property
+    def every_row(self) -> Trial:
+        return Trial(self._prepared(self.rows, self.options.seed), self.rows.values, self.test)
 
     @one_blas_thread()
     def cross_validate(self, entries: list[Entry], trials: list[Trial]) -> None:
@@ -139,7 +150,7 @@ class Job:
     @one_blas_thread()
     def fit_every_row(self, entries: list[Entry], briefly: Sequence[Entry] = ()) -> None:
         """Those that are named `briefly` are sampled only for as long as their folds were."""
-        trial = Trial(self._prepared(self.rows.values, self.options.seed), self.rows.values, self.test)
+        trial = self.every_row
         efforts = {
             entry: entry.effort if entry in briefly else None for entry in entries if not entry.failure
         }
@@ -167,14 +178,20 @@ class Job:
             entry.held_out = self._scored(models, trials)
 
     def _trial(self, fold: Fold, split: int, number: int) -> Trial:
-        values = self.rows.values[fold.train]
+        rows = self.rows.at(fold.train)
         return Trial(
-            self._prepared(values, self.options.seed + split), values, self.rows.at(fold.test), split, number
+            self._prepared(rows, self.options.seed + split),
+            rows.values,
+            self.rows.at(fold.test),
+            split,
+            number,
         )
 
-    def _prepared(self, values: np.ndarray, seed: int) -> Training:
+    def _prepared(self, rows: Rows, seed: int) -> Training:
         self.progress.stage = "Preparing the rows"
-        return prepare(values, self.options, seed, self.rows.are_classes)
+        training = prepare(rows, self.options, seed)
+        self.robust.append(isinstance(training.model.likelihood, StudentNoise))
+        return training
 
     def _to_sample(self, entry: Entry, trial: Trial, effort: int | None) -> TableFit | None:
         training, held_out = trial.training, trial.held_out

@@ -16,11 +16,16 @@ from widthwise.errors import OptionError, WidthwiseError
 from widthwise.fitting.fitted import Training
 from widthwise.models.evidence import tuned
 from widthwise.models.hyperparameters import INFER
+from widthwise.models.likelihoods import Categorical
+from widthwise.models.likelihoods.categorical import MAX_CLASSES
+from widthwise.models.model import Model
 from widthwise.reader.columns import Columns, read_test, read_training
 from widthwise.reader.frames import Frame
 from widthwise.reader.new_rows import Layout
 from widthwise.reader.options import Reading
-from widthwise.tables.options import Options
+from widthwise.tables.options import ROBUST_NOISE, Options
+from widthwise.tables.tails import has_heavy_tails
+from widthwise.wording import counted
 
 Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 
@@ -47,7 +52,7 @@ class Rows:
     def of_columns(cls, table: Columns, classes: np.ndarray | None) -> "Rows":
         values = table.values.copy()
         if classes is not None:
-            values[:, -1] = pd.Index(classes).get_indexer(table.labels)
+            values[:, -1] = pd.Index(classes).get_indexer(table.labels or values[:, -1])
         layout = Layout.of(table.names, table.categories, table.target_column, table.unused)
         groups = np.array(table.groups) if table.groups else None
         return cls(values, table.rows, layout, classes, groups, table, table.notes)
@@ -55,6 +60,28 @@ class Rows:
     @property
     def are_classes(self) -> bool:
         return self.classes is not None
+
+    def model(self, options: Options, width: int = 1) -> Model:
+        """`auto` has Gaussian noise here, until `prepare` has seen the training rows."""
+        model = options.model(self.values.shape[1] - 1, width)
+        if options.likelihood != Categorical.name:
+            return model
+        if self.classes is None:
+            raise OptionError(
+                "likelihood",
+                "is categorical, which is for labels; use auto, or else `compare` or BNNClassifier",
+            )
+        if not 2 <= len(self.classes) <= MAX_CLASSES:
+            remedy = (
+                "check that it is the right one"
+                if len(self.classes) < 2
+                else "merge some, or use `widthwise classify`"
+            )
+            raise WidthwiseError(
+                f"the target has {counted(len(self.classes), 'class')}, and networks take 2 to "
+                f"{MAX_CLASSES}; {remedy}"
+            )
+        return model.with_likelihood(Categorical(len(self.classes)))
 
     def at(self, chosen: np.ndarray) -> "Rows":
         groups = None if self.groups is None else self.groups[chosen]
@@ -72,29 +99,41 @@ def names_for(x: np.ndarray, names: Any) -> list[str]:
 
 
 def read(train: Source, test: Source | None, reading: Reading, options: Options) -> tuple[Rows, Rows | None]:
-    """Returns the rows to learn from, and those of the test file if there is one."""
+    """Returns the rows to learn from, and those of the test file if there is one.
+
+    Where `reading` leaves it open, a target of text holds classes, and so does one of two numbers.
+    """
     if test is not None and options.splits > 1:
         raise OptionError(
             "splits", "draws its own test rows, so it cannot go with a test file; leave one out"
         )
     sources = _source("train", train), None if test is None else _source("test", test)
     table = read_training(sources[0], reading)
-    rows = Rows.of_columns(table, np.unique(table.labels) if reading.classes else None)
+    classes = np.unique(table.labels) if table.labels else None
+    if reading.classes is None and classes is None and options.chooses_likelihood:
+        classes = _two_numbers(table.values[:, -1])
+    rows = Rows.of_columns(table, classes)
     rows = rows if options.keep_copies else rows.without_copies()
     if sources[1] is None:
         return rows, None
     return rows, Rows.of_columns(read_test(sources[1], reading, table), rows.classes)
 
 
-def prepare(values: np.ndarray, options: Options, seed: int, are_classes: bool) -> Training:
-    """Scales these rows, and sets what the options leave to the paper's grid. It sees no other rows.
+def _two_numbers(y: np.ndarray) -> np.ndarray | None:
+    if len(values := np.unique(y)) != 2:
+        return None
+    return values.astype(int) if (values % 1 == 0).all() and np.abs(values).max() < 2**53 else values
+
+
+def prepare(rows: Rows, options: Options, seed: int) -> Training:
+    """Scales these rows, and sets what the options leave to them. It sees no other rows.
 
     For a sampler that cannot infer, the other hyperparameters are set where the NNGP's evidence is highest.
     """
-    scaling = Scaling.of(values, options.standardize, options.input_scaling)
-    if are_classes:
-        scaling = scaling._replace(target_mean=0.0, target_scale=1.0)
-    model = options.model(values.shape[1] - 1)
+    values, model = rows.values, rows.model(options)
+    scaling = Scaling.of(values, options.standardize, options.input_scaling, rows.are_classes)
+    if options.chooses_likelihood and not rows.are_classes and has_heavy_tails(values):
+        model = model.with_likelihood(ROBUST_NOISE)
     if options.select_by and options.to_select:
         (inner,) = divide(np.arange(len(values)), None, options.in_order, seed)
         train, validation = scaling.rows(values[inner.train]), scaling.rows(values[inner.test])

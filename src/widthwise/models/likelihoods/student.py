@@ -36,7 +36,7 @@ class StudentNoise(Noise):
         if xp is np:
             from scipy.special import gammaln
         else:
-            from jax.scipy.special import gammaln  # type: ignore[no-redef]
+            from jax.scipy.special import gammaln
         half = self.degrees_of_freedom / 2
         return xp.log(self.noise_sd) + xp.log(2 * math.pi * half) / 2 + gammaln(half) - gammaln(half + 0.5)
 

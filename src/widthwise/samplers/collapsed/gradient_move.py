@@ -2,10 +2,10 @@
 
 import math
 
+from widthwise.compiling import inner
 from widthwise.samplers.activation_table import RELU
 from widthwise.samplers.collapsed import marginal
 from widthwise.samplers.collapsed.marginal import Scaled, Work
-from widthwise.compiling import inner
 from widthwise.samplers.simd.activations import slope
 from widthwise.samplers.simd.algebra import add_multiple, copy, copy_where, dot, matrix_times, row_dots
 from widthwise.samplers.simd.functions import fill_normal, log, rough_exp

@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from widthwise.compiling import cached, inner
 from widthwise.samplers.collapsed import marginal
 from widthwise.samplers.collapsed.gradient_move import hamiltonian_move
 from widthwise.samplers.collapsed.marginal import Scaled, Work
 from widthwise.samplers.collapsed.pair_move import replace_pair
 from widthwise.samplers.collapsed.unit_moves import sweep_units
-from widthwise.compiling import cached, inner
 from widthwise.samplers.simd.algebra import add_multiple, copy
 from widthwise.samplers.simd.functions import log, rough_exp
 from widthwise.samplers.simd.lanes import Pointer, absolute, pointer, shift, splat, uniform, where

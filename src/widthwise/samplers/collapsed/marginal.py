@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from widthwise.samplers.activation_table import ERF, RELU
 from widthwise.compiling import inline, inner
+from widthwise.samplers.activation_table import ERF, RELU
 from widthwise.samplers.simd import algebra
 from widthwise.samplers.simd.activations import activate, erf_from_root, erf_root
 from widthwise.samplers.simd.algebra import add_multiple, dot, multiply, packed, row_dots, two_dots

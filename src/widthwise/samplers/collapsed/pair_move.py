@@ -7,11 +7,11 @@ drawn from the bag in proportion to its posterior over proposal density. That is
 a bag of m units tries m^2 / 2 pairs for the price of m units' features.
 """
 
+from widthwise.compiling import inline, inner
 from widthwise.samplers.collapsed import marginal
 from widthwise.samplers.collapsed.marginal import Scaled, Work
 from widthwise.samplers.collapsed.pair_draw import Bag, draw_pair, draw_scratch_length
 from widthwise.samplers.collapsed.unit_moves import draw_widened, widened_prior_share
-from widthwise.compiling import inline, inner
 from widthwise.samplers.simd.algebra import add_outer, copy, copy_where, dot, multiply, two_dots
 from widthwise.samplers.simd.lanes import Pointer, shift, splat, uniform, where
 

@@ -16,7 +16,7 @@ HOTTEST = 100  # the hottest level's noise variance, over the true one
 def posterior_schedule(problem: Problem, settings: CollapsedSettings) -> Schedule:
     network = problem.model.network
     levels = levels_for(network, len(problem.x), settings)
-    noises = problem.model.likelihood.variance * np.geomspace(1, HOTTEST, LEVELS)[:levels]
+    noises = problem.model.noise.variance * np.geomspace(1, HOTTEST, LEVELS)[:levels]
     leapfrogs = leapfrogs_for(network, len(problem.x))
     bag = BAG if 2 <= network.width <= NARROW_WIDTH and network.width < len(problem.x) else 0
     warmup = 100 if levels > 1 or leapfrogs else 30

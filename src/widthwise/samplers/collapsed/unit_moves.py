@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
+from widthwise.compiling import inline, inner
 from widthwise.samplers.activation_table import RELU
 from widthwise.samplers.collapsed import marginal
 from widthwise.samplers.collapsed.marginal import Scaled, Work
-from widthwise.compiling import inline, inner
 from widthwise.samplers.simd import algebra
 from widthwise.samplers.simd.algebra import copy_where, dot
 from widthwise.samplers.simd.functions import fill_normal, log, rough_exp

@@ -21,7 +21,9 @@ def hyperparameters_of(model: Model, state: State) -> Drawn:
 
 
 def weights_of(model: Model, state: State, axes: np.ndarray, drawn: Drawn) -> dict[str, np.ndarray]:
-    weight_sd, bias_sd, output_sd = (np.sqrt(drawn[f"{n}_variance"])[:, None, None] for n in ("weight", "bias", "output"))
+    weight_sd, bias_sd, output_sd = (
+        np.sqrt(drawn[f"{n}_variance"])[:, None, None] for n in ("weight", "bias", "output")
+    )
     sizes = [len(axes), 1, *[model.width, 1] * (model.depth - 1)]
     first, *hidden, last = np.split(state.weights[..., : model.width], np.cumsum(sizes), axis=1)
     input_sds = state.rows["sd"][:, :-2, None] if state.rows.size else 1

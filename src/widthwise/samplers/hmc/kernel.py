@@ -4,12 +4,22 @@ import math
 
 import numpy as np
 
-from widthwise.samplers.activation_table import LEAKY_RELU, RELU
 from widthwise.compiling import cached, inner
+from widthwise.samplers.activation_table import LEAKY_RELU, RELU
 from widthwise.samplers.hmc import conditionals, forces
 from widthwise.samplers.hmc.cost import OTHER_MOVES
 from widthwise.samplers.hmc.density import residual_sums, scale
-from widthwise.samplers.hmc.layout import CATEGORICAL, GAUSSIAN, LANES, STUDENT, Model, State, Status, Work, is_plain
+from widthwise.samplers.hmc.layout import (
+    CATEGORICAL,
+    GAUSSIAN,
+    LANES,
+    STUDENT,
+    Model,
+    State,
+    Status,
+    Work,
+    is_plain,
+)
 from widthwise.samplers.hmc.network import forward
 from widthwise.samplers.hmc.relevance import move_sds
 from widthwise.samplers.hmc.trajectory import begin, finish, leap
@@ -56,7 +66,9 @@ def advance(model: Model, scratch: Work, state: State, goal: int, budget: int) -
     for chain in range(len(state.status)):
         status, weights = state.status[chain], state.weights[chain]
         trial, momentum, steps = state.trial[chain], state.momentum[chain], state.steps[chain]
-        work = Work(*scratch[:-4], state.rows[chain], state.mixing[chain], state.outputs[chain], state.unit_sds[chain])
+        work = Work(
+            *scratch[:-4], state.rows[chain], state.mixing[chain], state.outputs[chain], state.unit_sds[chain]
+        )
         while status.sweeps < goal:
             if budget <= 0:
                 return 0

@@ -4,7 +4,16 @@ import numpy as np
 
 from widthwise.compiling import inline, inner
 from widthwise.samplers.hmc.layout import TILE, Model, Work, first_row
-from widthwise.samplers.hmc.tiles import BLOCK, Five, activate, add_products, add_totals, broadcast, load, store
+from widthwise.samplers.hmc.tiles import (
+    BLOCK,
+    Five,
+    activate,
+    add_products,
+    add_totals,
+    broadcast,
+    load,
+    store,
+)
 from widthwise.samplers.simd.lanes import Pointer, pointer, shift, splat_single
 
 
@@ -53,7 +62,9 @@ def forward(model: Model, work: Work, length: int, rounding: float) -> None:
                 own = shift(values, unit * count)
                 for i in range(0, count, 2):
                     biases = broadcast(weights, row + width, unit)
-                    first, second = _products(weights, row, unit, width, shift(below, TILE * i), count, biases)
+                    first, second = _products(
+                        weights, row, unit, width, shift(below, TILE * i), count, biases
+                    )
                     store(shift(own, TILE * i), first)
                     store(shift(own, TILE * i + TILE), second)
                 slopes = shift(_block_of(work.slopes, work, length, layer, start), unit * count)
@@ -77,18 +88,25 @@ def backward(model: Model, work: Work) -> None:
     weights, length, last = work.scaled, len(model.design), model.depth - 1
     for start in range(0, length, BLOCK):
         count, row = min(BLOCK, length - start), first_row(model, model.depth)
-        values, slopes = _block_of(work.values, work, length, last, start), _block_of(work.slopes, work, length, last, start)
+        values, slopes = (
+            _block_of(work.values, work, length, last, start),
+            _block_of(work.slopes, work, length, last, start),
+        )
         residuals = shift(pointer(work.output), start)
         for unit in range(0, model.width, TILE):
             for number in range(model.outputs):
                 sums = _zeros()
                 for i in range(count):
-                    sums = add_products(sums, load(shift(values, unit * count + TILE * i)), residuals[number * length + i])
+                    sums = add_products(
+                        sums, load(shift(values, unit * count + TILE * i)), residuals[number * length + i]
+                    )
                 add_totals(work.gradient, row + number, unit, sums)
             for i in range(count):
                 sums = _zeros()
                 for number in range(model.outputs):
-                    sums = add_products(sums, broadcast(weights, row + number, unit), residuals[number * length + i])
+                    sums = add_products(
+                        sums, broadcast(weights, row + number, unit), residuals[number * length + i]
+                    )
                 _multiply_by(shift(slopes, unit * count + TILE * i), sums)
         for layer in range(last, 0, -1):
             _through_layer(model, work, layer, start, count)
@@ -104,7 +122,10 @@ def _through_layer(model: Model, work: Work, layer: int, start: int, count: int)
         own = shift(forces, unit * count)
         for k in range(0, width, 2):
             other = min(k + 1, width - 1)
-            left, right = shift(below, (k - k % TILE) * count + k % TILE), shift(below, (other - other % TILE) * count + other % TILE)
+            left, right = (
+                shift(below, (k - k % TILE) * count + k % TILE),
+                shift(below, (other - other % TILE) * count + other % TILE),
+            )
             first = second = _zeros()
             for i in range(0, TILE * count, TILE):
                 five = load(shift(own, i))

@@ -9,7 +9,17 @@ from widthwise.models.likelihoods import Categorical, GaussianNoise, Likelihood,
 from widthwise.models.priors import GaussianPrior, RelevancePrior
 from widthwise.samplers.activation_table import compiled_form
 from widthwise.samplers.hmc import layout
-from widthwise.samplers.hmc.layout import LANES, OUTPUT, ROW, STATUS, Model, State, allocate, in_lanes, weights_shape
+from widthwise.samplers.hmc.layout import (
+    LANES,
+    OUTPUT,
+    ROW,
+    STATUS,
+    Model,
+    State,
+    allocate,
+    in_lanes,
+    weights_shape,
+)
 from widthwise.samplers.interface import Problem
 
 _NOISE_OF_LABELS = math.sqrt(2)  # Steps are set by the noise, and a label tells at most as much of f as this.
@@ -39,7 +49,9 @@ def new_model(problem: Problem, warmup: int, axes: np.ndarray) -> Model:
     x, y, probes = (np.asarray(array, float) for array in (problem.x, problem.y, problem.probes))
     network, inferred = problem.model.network, problem.model.inferred
     activation_code, table = compiled_form(network.phi, network.activation)
-    fixed_noise_sd = 0 if "noise_sd" in inferred else problem.model.hyperparameters.get("noise_sd", _NOISE_OF_LABELS)
+    fixed_noise_sd = (
+        0 if "noise_sd" in inferred else problem.model.hyperparameters.get("noise_sd", _NOISE_OF_LABELS)
+    )
     likelihood_code, constants = _compiled(problem.model.likelihood)
     size = np.std(y) if likelihood_code != layout.CATEGORICAL else 0
     noise = inferred.get("noise_sd", GaussianNoise.usual["noise_sd"])

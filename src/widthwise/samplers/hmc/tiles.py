@@ -88,7 +88,13 @@ def _finish_other(
 
 @inline
 def activate(
-    model: Model, values: Pointer, slopes: Pointer, output: Pointer, count: int, outgoing: Five, rounding: float
+    model: Model,
+    values: Pointer,
+    slopes: Pointer,
+    output: Pointer,
+    count: int,
+    outgoing: Five,
+    rounding: float,
 ) -> None:
     if model.activation == RELU:
         _finish_relu(values, slopes, output, count, outgoing, rounding)

@@ -56,13 +56,17 @@ def plan(model: Model, work: Work, status: Status, steps: np.ndarray) -> None:
     steps[inputs] = jitter * min(longest, reach / bias_sd)
     for k in range(inputs + 1, len(steps)):
         # No centre takes up the mean of a hidden layer's inputs, so there the biases count too.
-        size = input_sd if k >= first_row(model, model.depth) else math.hypot(input_sd, _OUTPUT_SHARE * bias_sd)
+        size = (
+            input_sd if k >= first_row(model, model.depth) else math.hypot(input_sd, _OUTPUT_SHARE * bias_sd)
+        )
         steps[k] = jitter * min(longest, _OUTPUT_SHARE * reach / size)
     for layer in range(1, model.depth):
         own = reach * (_GAIN * output_sd) ** layer / bias_sd
         steps[first_row(model, layer + 1) - 1] = jitter * min(longest, own)
     for number in range(len(work.outputs)):
-        work.outputs[number].step = jitter * _CENTRE_SHARE * min(math.exp(status.log_step) * resolution, bias_sd)
+        work.outputs[number].step = (
+            jitter * _CENTRE_SHARE * min(math.exp(status.log_step) * resolution, bias_sd)
+        )
     status.rounding = _ROUNDING * status.step * input_sd + 1e-20
     # A prior sd moves every bias at once, or scales the whole of f.
     sd_step = min(2 * steps[inputs], 0.25 * jitter * resolution / model.target_sd)

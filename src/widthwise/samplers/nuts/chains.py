@@ -26,7 +26,8 @@ def keys_and_data(problems: Sequence[Problem], chains_per_fit: int) -> tuple[np.
     """Chains are the first axis. A chain's random key depends only on its fit's seed and its own number."""
     chains = [(problem, chain) for problem in problems for chain in range(chains_per_fit)]
     models = [p.model.with_inferred_at(1.0) for p in problems]
-    rows = [(p.x, p.y, p.probes, m.prior_sd, m.noise_sd) for p, m in zip(problems, models, strict=True)]
+    scales = [(model.prior_sd, model.hyperparameters.get("noise_sd", 1.0)) for model in models]
+    rows = [(p.x, p.y, p.probes, *own) for p, own in zip(problems, scales, strict=True)]
     with np.errstate(over="ignore"):  # data beyond float32 fails its own fit, later
         columns = [np.array(column, np.float32) for column in zip(*rows, strict=True)]
     keys = np.array([np.random.SeedSequence([p.seed, chain]).generate_state(2) for p, chain in chains])

@@ -81,7 +81,7 @@ def build_program(target: Target, rows: int, settings: NutsSettings, batching: s
                     chain.full_trees + (drawing & full),
                 ),
                 weights.at[slot].set(draw),
-                values.at[slot].set(network.output(draw[: network.size], data.probes)),
+                values.at[slot].set(network.watched(draw[: network.size], data.probes)),
                 steps + state.num_steps,
             )
 

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from widthwise.models.activations import Activation
-from widthwise.models.priors import GaussianPrior, RelevancePrior
+from widthwise.models.likelihoods import Categorical, GaussianNoise, StudentNoise
+from widthwise.models.priors import GaussianPrior, RelevancePrior, StudentPrior
 from widthwise.samplers.convergence import NARROW_WIDTH, PROBE_COUNT
 from widthwise.samplers.interface import Problem, Run
 from widthwise.samplers.nuts.device import start_jax
@@ -25,7 +26,8 @@ class Nuts(Sampler[NutsSettings]):
     trust = 1
     can_use_gpu = True
     can_infer = True
-    priors = (GaussianPrior, RelevancePrior)
+    priors = (GaussianPrior, RelevancePrior, StudentPrior)
+    likelihoods = (GaussianNoise, StudentNoise, Categorical)
     flags = ("chains", "warmup", "draws")
     longer = ("warmup", "draws")
     columns = ("divergences", "max_depth_share", "draws")

@@ -8,9 +8,10 @@ import jax.numpy as jnp
 import numpy as np
 
 from widthwise.models.hyperparameters import Drawn, LogUniform
-from widthwise.models.likelihoods import GaussianNoise
+from widthwise.models.likelihoods import GaussianNoise, Likelihood
 from widthwise.models.model import Hyperparameters, Model
 from widthwise.models.network import Network
+from widthwise.models.priors import GaussianPrior, Prior
 
 _START_SD = 0.5  # of the hyperparameters' coordinates
 # The noise starts high, where the posterior is smooth: this share of the way up its hyperprior's flat part.
@@ -35,13 +36,19 @@ class Target(NamedTuple):
     """
 
     network: Network
-    # If anything is inferred, this is the model with 1 for each fixed number, which the data then supply.
-    inferring: Model | None = None
+    # These have 1 for each fixed variance and noise sd, which the data then supply.
+    prior: Prior = GaussianPrior(1.0, 1.0)
+    likelihood: Likelihood = GaussianNoise(1.0)
 
     @classmethod
     def of(cls, model: Model) -> "Target":
-        fixed = dict.fromkeys(model.hyperparameters.keys() - model.inferred, 1.0)
-        return cls(model.network, model.at(**fixed) if model.inferred else None)
+        fixed = dict.fromkeys(set(Hyperparameters._fields) - model.inferred.keys(), 1.0)
+        return cls(model.network, model.prior.at(fixed), model.likelihood.at(fixed))
+
+    @property
+    def inferring(self) -> Model | None:
+        """The model, if it infers anything."""
+        return model if (model := Model(*self)).inferred else None
 
     @property
     def inferred(self) -> dict[str, Any]:
@@ -65,14 +72,18 @@ class Target(NamedTuple):
 
     def potential(self, position: Any, data: ChainData) -> Any:
         weights, values = self._unpack(position, data)
-        misfit = GaussianNoise(values["noise_sd"]).misfit(self.network.output(weights, data.x), data.y)
-        scaled = position[: self.network.size] if self.inferred else position
-        potential = 0.5 * (misfit + jnp.sum((scaled / data.prior_sd) ** 2))
+        likelihood = self.likelihood.at(values)
+        misfit = likelihood.misfit(self.network.output(weights, data.x), data.y)
+        white = (position[: self.network.size] if self.inferred else position) / data.prior_sd
+        potential = 0.5 * (misfit + jnp.sum(white**2))
+        if self.prior.output_freedom:
+            potential += self.prior.tail_energy(self.network.output_weights(white))
+        if self.likelihood.inferred:
+            potential += len(data.y) * likelihood.log_normaliser(jnp)
         for name, value in self._coordinates(position).items():
-            if name == "noise_sd":  # the likelihood's own factor, and its prior seen through a sigmoid
+            if name == "noise_sd":  # its prior, seen through a sigmoid
                 potential += (
-                    len(data.y) * jnp.log(values[name])
-                    + jax.nn.softplus(value)
+                    jax.nn.softplus(value)
                     + jax.nn.softplus(-value)
                     - self.inferred[name].log_taper(jnp.log(values[name]), jnp)
                 )
@@ -85,6 +96,7 @@ class Target(NamedTuple):
         weights, values = self._unpack(position, data)
         if not self.inferring:
             return weights
+        values = self.inferring.hyperparameters | values
         return jnp.concatenate([weights, *(jnp.ravel(values[name]) for name in self.inferring.shapes)])
 
     def split(self, draws: np.ndarray) -> tuple[np.ndarray, Drawn]:
@@ -105,8 +117,8 @@ class Target(NamedTuple):
         given = Hyperparameters(data.prior_sd[0] ** 2, data.prior_sd[-1] ** 2, data.noise_sd)._asdict()
         if not self.inferring:
             return position, given
-        free, prior = self._coordinates(position), self.inferring.prior
-        values = {name: each.value_at(free[name], jnp) for name, each in prior.inferred.items()}
+        free, prior = self._coordinates(position), self.prior
+        values = {name: self.inferred[name].value_at(free[name], jnp) for name in free if name != "noise_sd"}
         if noise := self.inferred.get("noise_sd"):
             share = jax.nn.sigmoid(free["noise_sd"])
             values["noise_sd"] = noise.lowest * (noise.highest / noise.lowest) ** share

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
+from widthwise.compiling import inline, inner
 from widthwise.models.expectations import LEAK
 from widthwise.samplers.activation_table import END, ERF, GELU, LEAKY_RELU, RELU, TANH
-from widthwise.compiling import inline, inner
 from widthwise.samplers.simd.functions import polynomial
 from widthwise.samplers.simd.lanes import Lanes, absolute, look_up, where, with_sign_of
 

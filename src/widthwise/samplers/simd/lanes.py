@@ -16,8 +16,8 @@ from llvmlite import ir
 from numba import types
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-from widthwise.samplers.activation_table import PIECES, PIECES_PER_OCTAVE
 from widthwise.compiling import inline, inner
+from widthwise.samplers.activation_table import PIECES, PIECES_PER_OCTAVE
 from widthwise.samplers.simd import LANES
 
 # Callers leave out an intrinsic's first parameter, which its type does not say.

@@ -8,7 +8,8 @@ import pandas as pd
 from widthwise.cells.cell import Cell
 from widthwise.cells.factors import columns_of
 from widthwise.data.synthetic import Dataset
-from widthwise.fitting.predictors import LimitPredictor, NetworkPredictor
+from widthwise.fitting.of_limits import LimitPredictor
+from widthwise.fitting.of_networks import NetworkPredictor
 from widthwise.fitting.stored import StoredFit
 from widthwise.studies.shared.evidence import Evidence
 from widthwise.studies.widths import FITTED

@@ -19,7 +19,7 @@ from scipy.special import log_softmax
 from widthwise.data.selection import NOISE_SDS, VARIANCES
 from widthwise.errors import OptionError, WidthwiseError
 from widthwise.fitting.fitted import Training
-from widthwise.fitting.labels import LabelPosterior
+from widthwise.fitting.predictors import Classifier
 from widthwise.models.eigen import EigenSolver
 from widthwise.models.kernels import limit_kernel
 from widthwise.models.model import Hyperparameters
@@ -57,7 +57,7 @@ class _Fit(NamedTuple):
     accuracy: float
 
 
-class Classifier(Method):
+class IndicatorRegression(Method):
     kind = "nngp classifier"
     name = "nngp"
     width = math.inf
@@ -99,11 +99,8 @@ class Classifier(Method):
     def fit(self, training: Training, sampled: tuple[Problem, Fit] | None) -> "ClassPredictor":
         return ClassPredictor(training)
 
-    def fitted(self, predictor: Any, training: Training, rows: Rows) -> LabelPosterior:
-        return LabelPosterior(predictor, training, rows.layout, self.name, classes=np.asarray(rows.classes))
 
-
-class ClassPredictor:
+class ClassPredictor(Classifier):
     @one_blas_thread()
     def __init__(self, training: Training) -> None:
         x, y, _, model = training

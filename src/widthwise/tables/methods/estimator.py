@@ -8,13 +8,15 @@ import pandas as pd
 from widthwise.data.scaling import Scaling
 from widthwise.fitting.fitted import Assessment, Fitted, Tick, Training
 from widthwise.fitting.posterior import Posterior
-from widthwise.fitting.predictors import GaussianPredictor
+from widthwise.fitting.predictors import Classifier, GaussianPredictor
+from widthwise.models.likelihoods import Categorical
 from widthwise.samplers.interface import Fit, Problem
 from widthwise.tables.methods.method import Method
 from widthwise.tables.options import Options
 from widthwise.tables.rows import Rows
 
-_LEAST_SD = 1e-9  # as a share of the target's, so that a claim of certainty gets a huge NLL and not an error
+# With these, a false claim of certainty gets a large NLL and not an error. The sd is a share of the target's.
+_LEAST_SD = _LEAST_PROBABILITY = 1e-9
 
 
 class Estimator(Method):
@@ -29,17 +31,41 @@ class Estimator(Method):
     def name(self) -> str:
         return self._name
 
+    def why_not(self, rows: Rows) -> str | None:
+        if rows.are_classes and not hasattr(self.options.estimators[self.name], "predict_proba"):
+            return "the target holds labels; give a classifier that has `predict_proba`"
+        return None
+
     def settle(self, training: Training, values: np.ndarray) -> Training:
         return Training(values[:, :-1], values[:, -1], Scaling.none(len(self._columns)), training.model)
 
-    def fit(self, training: Training, sampled: tuple[Problem, Fit] | None) -> "_Predictor":
+    def fit(self, training: Training, sampled: tuple[Problem, Fit] | None) -> Any:
         from sklearn.base import clone  # slow to import
 
-        return _Predictor(clone(self.options.estimators[self.name]), self._columns, training)
+        estimator = clone(self.options.estimators[self.name])
+        if isinstance(training.model.likelihood, Categorical):
+            return EstimatedClasses(estimator, training, self._columns)
+        return _Predictor(estimator, self._columns, training)
 
     def fitted(self, predictor: Any, training: Training, rows: Rows) -> Fitted:
-        kind = Posterior if predictor.gives_sd else _WithoutSd
-        return kind(predictor, training, rows.layout, self.name, self.width)
+        if rows.are_classes or predictor.gives_sd:
+            return super().fitted(predictor, training, rows)
+        return _WithoutSd(predictor, training, rows.layout, self.name, self.width)
+
+
+class EstimatedClasses(Classifier):
+    """The estimator sees each class as its number."""
+
+    def __init__(self, estimator: Any, training: Training, columns: list[str] | None = None) -> None:
+        self._columns, self._count = columns, training.model.network.outputs + 1
+        self.estimator = estimator.fit(pd.DataFrame(training.x, columns=columns), training.y.astype(int))
+
+    def log_probabilities(self, x: np.ndarray) -> np.ndarray:
+        found = np.zeros((len(x), self._count))
+        found[:, self.estimator.classes_] = self.estimator.predict_proba(
+            pd.DataFrame(x, columns=self._columns)
+        )
+        return np.log(np.maximum(found, _LEAST_PROBABILITY))
 
 
 class _Predictor(GaussianPredictor):

@@ -8,14 +8,14 @@ import numpy as np
 
 from widthwise.data.scaling import Scaling
 from widthwise.fitting.fitted import Training
-from widthwise.fitting.predictors import LimitPredictor
-from widthwise.models.likelihoods import GaussianNoise
+from widthwise.fitting.of_limits import OfLimit, of_limit
+from widthwise.models.likelihoods import GaussianNoise, Noise, StudentNoise
 from widthwise.models.model import TABLE_NOISE, Model
-from widthwise.models.priors import LADDER, DirectionsPrior, GaussianPrior, Prior, RelevancePrior, rungs_for
+from widthwise.models.priors import DirectionsPrior, GaussianPrior, Prior, RelevancePrior, rungs_for
 from widthwise.samplers.convergence import PROBE_COUNT
 from widthwise.samplers.interface import Fit, Problem
 from widthwise.tables.methods.method import Method
-from widthwise.tables.options import Options
+from widthwise.tables.options import ROBUST_NOISE, Options
 
 
 class Limit(Method):
@@ -24,17 +24,20 @@ class Limit(Method):
     kind = "nngp"
     width = math.inf
     is_limit = True
+    is_robust = False
 
     @property
     def rung(self) -> str | None:
         options = self.options
         if options.given or options.to_select or not options.standardize or options.must_tune:
             return None
-        return next(rung for rung, prior in LADDER.items() if prior.name == options.prior)
+        if options.prior == RelevancePrior.name:
+            return StudentNoise.name if self.is_robust else RelevancePrior.name
+        return None if self.is_robust else "plain"
 
-    def fit(self, training: Training, sampled: tuple[Problem, Fit] | None) -> LimitPredictor:
+    def fit(self, training: Training, sampled: tuple[Problem, Fit] | None) -> OfLimit:
         x, y, _, model = training
-        return LimitPredictor(Problem(model, x, y, x[:PROBE_COUNT], 0))
+        return of_limit(Problem(model, x, y, x[:PROBE_COUNT], 0))
 
 
 class FreeProcess(Limit):
@@ -42,16 +45,19 @@ class FreeProcess(Limit):
 
     width = math.nan
     prior: ClassVar[type[Prior]]
+    may_be_robust = True  # whether it takes Student-t noise where the networks do
 
     @property
     def rung(self) -> str | None:
         return self.kind.removeprefix("nngp ") if self.is_limit else None
 
     def settle(self, training: Training, values: np.ndarray) -> Training:
-        scaling = Scaling.of(values, True, self.options.input_scaling)
-        model = replace(
-            training.model, prior=self.prior.inferring_all(), likelihood=GaussianNoise(TABLE_NOISE)
-        )
+        likelihood = training.model.likelihood
+        scaling = Scaling.of(values, True, self.options.input_scaling, not isinstance(likelihood, Noise))
+        if isinstance(likelihood, Noise):
+            is_robust = self.may_be_robust and isinstance(likelihood, StudentNoise)
+            likelihood = ROBUST_NOISE if is_robust else GaussianNoise(TABLE_NOISE)
+        model = replace(training.model, prior=self.prior.inferring_all(), likelihood=likelihood)
         return Training(*scaling.rows(values), scaling, self.with_own_kernel(model))
 
     def with_own_kernel(self, model: Model) -> Model:
@@ -59,21 +65,29 @@ class FreeProcess(Limit):
 
 
 class Plain(FreeProcess):
-    kind, prior = "nngp plain", GaussianPrior
+    kind, prior, may_be_robust = "nngp plain", GaussianPrior, False
 
 
 class WithRelevance(FreeProcess):
-    kind, prior = "nngp relevance", RelevancePrior
+    kind, prior, may_be_robust = "nngp relevance", RelevancePrior, False
+
+
+class WithStudentNoise(FreeProcess):
+    kind, prior = "nngp student", RelevancePrior
 
 
 class WithDirections(FreeProcess):
     kind, prior = "nngp directions", DirectionsPrior
 
 
-RUNGS = (Plain, WithRelevance, WithDirections)
+RUNGS = (Plain, WithRelevance, WithStudentNoise, WithDirections)
 
 
-def ladder(options: Options, inputs: int) -> list[Method]:
-    """Returns the rungs, with the networks' own limit last. That one stands for any rung that it equals."""
-    own, rungs = Limit(options), [kind(options) for kind in RUNGS]
-    return [*(each for each in rungs if each.rung != own.rung and each.rung in rungs_for(inputs)), own]
+def ladder(options: Options, inputs: int, is_robust: bool = False) -> list[Method]:
+    """Returns the rungs, with the networks' own limit last. That one stands for any rung that it equals.
+
+    `is_robust` says whether the networks get Student-t noise on any training rows, which adds a rung.
+    """
+    own, wanted = Limit(options), [*rungs_for(inputs), *([StudentNoise.name] if is_robust else [])]
+    own.is_robust, rungs = is_robust, [kind(options) for kind in RUNGS]
+    return [*(each for each in rungs if each.rung != own.rung and each.rung in wanted), own]

@@ -1,17 +1,25 @@
-"""Bayesian linear regression, as a baseline: a model that it matches has found nothing but straight lines."""
+"""A baseline: Bayesian linear regression, or logistic regression for labels."""
 
 import numpy as np
 
 from widthwise.fitting.fitted import Training
 from widthwise.fitting.predictors import GaussianPredictor
+from widthwise.models.likelihoods import Categorical
 from widthwise.samplers.interface import Fit, Problem
+from widthwise.tables.methods.estimator import EstimatedClasses
 from widthwise.tables.methods.method import Method
 
 
 class Linear(Method):
     kind = "linear"
 
-    def fit(self, training: Training, sampled: tuple[Problem, Fit] | None) -> GaussianPredictor:
+    def fit(
+        self, training: Training, sampled: tuple[Problem, Fit] | None
+    ) -> GaussianPredictor | EstimatedClasses:
+        if isinstance(training.model.likelihood, Categorical):
+            from sklearn.linear_model import LogisticRegression  # slow to import
+
+            return EstimatedClasses(LogisticRegression(max_iter=1000), training)
         return _LinearPredictor(training.x, training.y)
 
 

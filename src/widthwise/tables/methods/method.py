@@ -7,6 +7,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from widthwise.fitting.fitted import Fitted, Training
+from widthwise.fitting.labels import LabelPosterior
 from widthwise.fitting.posterior import Posterior
 from widthwise.samplers.interface import Fit, Problem
 from widthwise.tables.options import Options
@@ -39,7 +40,13 @@ class Method(ABC):
 
     @property
     def name(self) -> str:
-        return self.kind
+        return self.kind + self.of_depth
+
+    @property
+    def of_depth(self) -> str:
+        """Ends the name, at all but the first of several depths."""
+        options = self.options
+        return f" depth {options.depth}" if options.depth in options.depths[1:] else ""
 
     @property
     def rung(self) -> str | None:
@@ -63,7 +70,16 @@ class Method(ABC):
 
     @abstractmethod
     def fit(self, training: Training, sampled: tuple[Problem, Fit] | None) -> Any:
-        """Returns a `Predictor`. But for `sampled` it must be repeatable, since loading calls it again."""
+        """Returns a `Predictor`, or a `Classifier` for labels.
+
+        But for `sampled` it must be repeatable, since loading calls it again.
+        """
 
     def fitted(self, predictor: Any, training: Training, rows: Rows) -> Fitted:
-        return Posterior(predictor, training, rows.layout, self.name, self.width)
+        return fitted_as(predictor, training, rows, self.name, self.width)
+
+
+def fitted_as(predictor: Any, training: Training, rows: Rows, name: str, width: float) -> Fitted:
+    if rows.classes is None:
+        return Posterior(predictor, training, rows.layout, name, width)
+    return LabelPosterior(predictor, training, rows.layout, name, width, classes=rows.classes)

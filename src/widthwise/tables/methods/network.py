@@ -10,7 +10,7 @@ from widthwise.cells.sources import TableSource
 from widthwise.data.splits import probes_among
 from widthwise.errors import WidthwiseError, check_whole
 from widthwise.fitting.fitted import Training
-from widthwise.fitting.predictors import NetworkPredictor
+from widthwise.fitting.of_networks import OfNetwork, of_network
 from widthwise.hashing import seed_for
 from widthwise.models.network import MAX_DEPTH, MAX_WEIGHTS
 from widthwise.plugins.loading import check_under
@@ -38,10 +38,10 @@ class FiniteNetwork(Method):
 
     @property
     def name(self) -> str:
-        return f"width {self.width}"
+        return f"width {self.width}{self.of_depth}"
 
     def why_not(self, rows: Rows) -> str | None:
-        size = self.options.model(rows.values.shape[1] - 1, self.width).network.size
+        size = rows.model(self.options, self.width).network.size
         if size > MAX_WEIGHTS:
             return (
                 f"it has {size:,} weights, over the limit of {MAX_WEIGHTS:,}; choose a smaller width or depth"
@@ -77,17 +77,17 @@ class FiniteNetwork(Method):
         problem = Problem(cell.model, x, y, probes, seed_for("fold", seed, occasion.fold))
         return TableFit(cell, problem, f"{self.name}, fold {occasion.fold + 1}", "folds")
 
-    def fit(self, training: Training, sampled: tuple[Problem, Fit] | None) -> NetworkPredictor:
+    def fit(self, training: Training, sampled: tuple[Problem, Fit] | None) -> OfNetwork:
         assert sampled
-        return NetworkPredictor(*sampled)
+        return of_network(*sampled)
 
 
 def networks_for(rows: Rows, options: Options) -> list[FiniteNetwork]:
-    """Returns a network of each width, all with the one sampler that the options choose."""
+    """Returns a network of each width, all with the one sampler that the options choose for every depth."""
     check_whole("depth", options.depth, 1, MAX_DEPTH)
-    count, inputs = len(rows.values), rows.values.shape[1] - 1
-    selected = dict.fromkeys(options.to_select, 1.0)
-    models = [options.model(inputs, width).at(**selected) for width in options.widths]
+    count, selected = len(rows.values), dict.fromkeys(options.to_select, 1.0)
+    depths = [options.at_depth(depth) for depth in options.depths] or [options]
+    models = [rows.model(own, width).at(**selected) for own in depths for width in options.widths]
     best = best_for(models, count, options.device == "gpu")
     # With the paper's grid goes the paper's sampler, so that its whole procedure can be repeated.
     sampler = options.named_sampler or (PAPERS if options.to_select else best)

@@ -5,11 +5,17 @@ from functools import partial
 from widthwise.models.kernels import Kernel, layer_by_layer
 from widthwise.models.model import Model
 from widthwise.models.priors import GaussianPrior
+from widthwise.remedies import Setting
 from widthwise.tables.methods.limit import FreeProcess
+from widthwise.tables.rows import Rows
 
 
 class Ntk(FreeProcess):
     kind, prior, is_limit = "ntk", GaussianPrior, False
+    may_be_robust = False
+
+    def why_not(self, rows: Rows) -> str | None:
+        return f"it takes no labels; use {Setting('baselines', ['matern'])}" if rows.are_classes else None
 
     def with_own_kernel(self, model: Model) -> Model:
         return _TangentModel(model.network, model.prior, model.likelihood)

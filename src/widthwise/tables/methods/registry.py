@@ -1,7 +1,7 @@
 """The methods that need no draws, by kind. To add a baseline, write its module and list it below."""
 
 from widthwise.errors import WidthwiseError, check_choice
-from widthwise.tables.methods.classifier import Classifier
+from widthwise.tables.methods.classifier import IndicatorRegression
 from widthwise.tables.methods.estimator import Estimator
 from widthwise.tables.methods.limit import RUNGS, Limit
 from widthwise.tables.methods.linear import Linear
@@ -29,7 +29,7 @@ def method_of_kind(kind: str) -> type[Method]:
             "that model is an estimator of your own, and a folder holds no code; fit it to your table, or "
             "take it from the result of `compare` by `result.model(name)`"
         )
-    known = BASELINES | {method.kind: method for method in (Limit, *RUNGS, SolvedLimit, Classifier)}
+    known = BASELINES | {method.kind: method for method in (Limit, *RUNGS, SolvedLimit, IndicatorRegression)}
     if kind not in known:
         raise WidthwiseError(f"this version of widthwise has no {kind} model; upgrade it")
     return known[kind]

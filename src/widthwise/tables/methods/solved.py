@@ -14,11 +14,13 @@ from widthwise.models.drawn_limit import at_typical_values
 from widthwise.models.evidence import tuned
 from widthwise.models.gp import gp_regression
 from widthwise.models.iterative import iterative_regression
+from widthwise.models.likelihoods import GaussianNoise
 from widthwise.models.model import Model
 from widthwise.models.priors import RelevancePrior
+from widthwise.remedies import Setting
 from widthwise.samplers.interface import Fit, Problem
 from widthwise.tables.methods.method import Method
-from widthwise.tables.options import Solving
+from widthwise.tables.options import AUTO, Solving
 from widthwise.tables.rows import Rows
 
 MAX_ROWS = 100_000
@@ -50,6 +52,12 @@ class SolvedLimit(Method):
         self.solutions: list[Regression] = []  # all that its models have made
 
     def why_not(self, rows: Rows) -> str | None:
+        if self.options.likelihood not in (AUTO, GaussianNoise.name):
+            return (
+                f"Student-t noise needs standardised data, up to {SELECTION_ROWS:,} rows, the default "
+                f"solver and something to infer; give {Setting('likelihood', 'gaussian')}, or use "
+                "`widthwise compare`"
+            )
         return why_unsolvable(len(rows.values), self.options.solving)
 
     def settle(self, training: Training, values: np.ndarray) -> Training:

@@ -18,7 +18,8 @@ from widthwise.samplers.sampler import Workload
 
 def program_for(target: Target, work: Workload, settings: NutsSettings, on_cpu: bool) -> Program:
     # On a CPU, going by rows takes over twice as long.
-    way = ByRows(target) if cost.goes_by_rows(work) and not on_cpu else ByAutodiff(target)
+    is_papers = target == Target(target.network)
+    way = ByRows(target) if cost.goes_by_rows(work) and is_papers and not on_cpu else ByAutodiff(target)
     chunk = cost.CPU_CHUNK if on_cpu else cost.GPU_CHUNK
     # The host sees to these, so runs that differ only in them share a program.
     unused = dict.fromkeys(["chains", "draws", "target_ess"])

@@ -94,7 +94,7 @@ def build_program(way: ByAutodiff | ByRows, settings: NutsSettings, chunk: int) 
 
     def observe(position: Any, data: ChainData) -> tuple[Any, Any]:
         draw = target.draw(position, data)
-        return draw, target.network.output(draw[: target.network.size], data.probes)
+        return draw, target.network.watched(draw[: target.network.size], data.probes)
 
     def book(chain: Chain, tree: Tree, ended: Any, harvest: Harvest, data: ChainData, orders: Orders) -> Any:
         chain = choose(ended, after(chain, tree), chain)

@@ -1,0 +1,45 @@
+"""Who takes part in a comparison: at each depth, a network of each width and a ladder of limits."""
+
+from dataclasses import replace
+
+from widthwise.comparison.answer import leading_network
+from widthwise.tables.methods.limit import Limit, ladder
+from widthwise.tables.methods.network import networks_for
+from widthwise.tables.methods.registry import baseline_named
+from widthwise.tables.options import FOLDS
+from widthwise.tables.path import Entry, Job
+
+
+class Contest:
+    """Making it refuses any model that cannot fit the rows, before any work."""
+
+    def __init__(self, job: Job) -> None:
+        rows, options = job.rows, job.options
+        baselines = [baseline_named(name, options, rows) for name in options.baselines]
+        # The jobs of further depths share the first one's record of what was sampled.
+        further = [replace(job, options=options.at_depth(depth), robust=[]) for depth in options.depths[1:]]
+        self._entries: dict[Job, list[Entry]] = {}
+        for own in (job, *further):
+            networks = networks_for(rows, own.options)
+            self._entries[own] = own.enter(
+                [*networks, *(baselines if own is job else []), Limit(own.options)]
+            )[:-1]
+            self.sampler = networks[0].sampler
+
+    @property
+    def entries(self) -> list[Entry]:
+        return [entry for own in self._entries.values() for entry in own]
+
+    def cross_validate(self) -> list[Entry]:
+        """The ladder joins only now, since its rungs depend on the noise that the training rows call for."""
+        for job, entries in self._entries.items():
+            trials, inputs = job.trials(job.options.folds or FOLDS), job.every_row.training.x.shape[1]
+            entries += job.enter(ladder(job.options, inputs, any(job.robust)))
+            job.cross_validate(entries, trials)
+        return self.entries
+
+    def fit_every_row(self) -> None:
+        """Only the leading network needs more than its score, unless a test file scores each on this fit."""
+        leader = leading_network(self.entries)
+        for job, entries in self._entries.items():
+            job.fit_every_row(entries, briefly=[] if job.test else [e for e in entries if e is not leader])

@@ -1,0 +1,230 @@
+"""Predicting by an infinitely wide network. It integrates over its hyperparameters when it is first asked."""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy.linalg import cho_solve
+
+from widthwise.errors import WidthwiseError
+from widthwise.fitting.predictors import DrawnClassifier, FunctionDraws, Inference, Prediction, Predictor
+from widthwise.models.drawn_limit import SEGMENTS, draw_hyperparameters
+from widthwise.models.gp import joint_posterior, leave_one_out, noisy_root, symmetric_root
+from widthwise.models.hyperparameters import Drawn
+from widthwise.models.kernels import kernel_diagonal
+from widthwise.models.latent_marginal import Continuation, as_outputs
+from widthwise.models.likelihoods import Categorical
+from widthwise.models.limit import (
+    Limit,
+    component,
+    fit_limit,
+    is_drawn,
+    lowest_noise_sd,
+    of_draws,
+    predictive_at,
+)
+from widthwise.models.marginal import coarseness
+from widthwise.models.mixture import means_of
+from widthwise.models.threads import one_blas_thread
+from widthwise.samplers.interface import Problem
+from widthwise.store.export import inference_data
+
+_MAX_JOINT_ROWS = 3000
+_LIMIT_DRAWS = 1000  # the independent draws that stand for a lattice in ArviZ
+_ROUGH_DRAWS = 8
+
+
+class OfLimit(Inference):
+    def __init__(self, problem: Problem) -> None:
+        self.problem, self.rows_at_once = problem, 3000 if problem.model.inferred else 50_000
+        self.chains = SEGMENTS if is_drawn(problem.model) else 0
+
+    @property
+    @abstractmethod
+    def drawn(self) -> Drawn:
+        """The hyperparameters and any latent variables, at each draw or each point of the lattice."""
+
+    @abstractmethod
+    def restore(self, drawn: Drawn) -> None:
+        """Takes the draws that an earlier fit made."""
+
+    def rough_mean(self, x: np.ndarray) -> np.ndarray:
+        """Returns the mean of f over a few of the draws. It needs no variances, so it is quick."""
+        (model, x_train, *_), summed = self.problem, 0.0
+        for number in self._few:
+            kernel, solved = component(model, self.drawn, number)[0], self._solved(number)
+            summed += np.concatenate(
+                [kernel(rows, x_train) @ solved for rows in np.array_split(x, 1 + len(x) // 256)]
+            )
+        return np.divide(summed, _ROUGH_DRAWS)
+
+    def kernels(self, x: np.ndarray) -> Iterator[np.ndarray]:
+        return (component(self.problem.model, self.drawn, number)[0](x, x) for number in self._few)
+
+    @property
+    @abstractmethod
+    def _weights(self) -> np.ndarray: ...
+
+    @property
+    def _few(self) -> np.ndarray:
+        return np.searchsorted(np.cumsum(self._weights), (np.arange(_ROUGH_DRAWS) + 0.5) / _ROUGH_DRAWS)
+
+    @abstractmethod
+    def _solved(self, number: int) -> np.ndarray:
+        """Returns what the kernel multiplies to give one draw's mean."""
+
+    def _for_arviz(self, f: np.ndarray, chosen: np.ndarray, densities: np.ndarray, inputs: list[str]) -> Any:
+        shown = {"f": f} | {name: self.drawn[name][chosen] for name in self.problem.model.inferred}
+        by_chain = {name: np.stack(np.split(values, SEGMENTS)) for name, values in shown.items()}
+        return inference_data(self.problem, by_chain, np.stack(np.split(densities, SEGMENTS)), {}, inputs)
+
+
+class LimitPredictor(OfLimit, Predictor):
+    _integral: Limit | None = None
+
+    def restore(self, drawn: Drawn) -> None:
+        self._integral = of_draws(self.problem.model, drawn)
+
+    @property
+    def integral(self) -> Limit:
+        if not self._integral:
+            self.at(self.problem.x[:1], self.problem.y[:1])
+        assert self._integral
+        return self._integral
+
+    @property
+    def drawn(self) -> Drawn:
+        return self.integral.predictive.hyperparameters
+
+    @property
+    def noise_variance(self) -> float:
+        return self.integral.predictive.noise_variance
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        means = means_of({name: self.drawn[name] for name in self.problem.model.shapes}, self._weights)
+        return means | {"log_evidence": self.integral.log_evidence}
+
+    @property
+    def hyperpriors(self) -> dict[str, Any]:
+        """The integral raises the noise's floor where float64 could not resolve it."""
+        model, x, *_ = self.problem
+        if not (noise := model.inferred.get("noise_sd")):
+            return model.inferred
+        kernel = component(model, self.drawn, int(self._weights.argmax()))[0]
+        variance = float(np.median(kernel_diagonal(kernel, x)))
+        # Each draw has a floor of its own, so one draw's stands for them only within a factor of a few.
+        lowest = lowest_noise_sd(noise, variance * (9 * coarseness(model) if self.chains else 1))
+        return model.inferred | {"noise_sd": replace(noise, lowest=lowest)}
+
+    @one_blas_thread()
+    def at(self, x: np.ndarray, y: np.ndarray) -> Prediction:
+        model, x_train, y_train, *_ = self.problem
+        if self._integral:
+            return Prediction.of(predictive_at(model, self._integral.predictive, x_train, y_train, x), y)
+        mixture, evidence = fit_limit(model, x_train, y_train, x)
+        at_no_rows = np.empty((len(mixture.means), 0))
+        self._integral = Limit(mixture._replace(means=at_no_rows, variances=at_no_rows), evidence)
+        return Prediction.of(mixture, y)
+
+    @one_blas_thread()
+    def draw(self, x: np.ndarray, count: int, rng: np.random.Generator) -> FunctionDraws:
+        if len(x) > _MAX_JOINT_ROWS:
+            raise WidthwiseError(
+                f"the NNGP draws functions at up to {_MAX_JOINT_ROWS:,} rows, and x has {len(x):,}; give "
+                "fewer"
+            )
+        chosen = rng.choice(len(self._weights), count, p=self._weights)
+        drawn = {name: self.drawn[name][chosen] for name in self.problem.model.shapes}
+        return FunctionDraws(self._drawn_at(x, chosen, rng), drawn)
+
+    @one_blas_thread()
+    def to_arviz(self, inputs: list[str]) -> Any:
+        """With f integrated out, a row's likelihood is its density given the other rows."""
+        (model, x, y, probes, _), count, rng = self.problem, len(self._weights), np.random.default_rng(0)
+        chosen = (
+            np.arange(count - count % SEGMENTS)
+            if self.chains
+            else rng.choice(count, _LIMIT_DRAWS, p=self._weights)
+        )
+        densities = np.empty((len(chosen), len(x)))
+        for number in np.unique(chosen):
+            kernel, noise_sd = component(model, self.drawn, number)
+            noise = model.noise.at({name: values[number] for name, values in self.drawn.items()})
+            densities[chosen == number] = noise.log_density(y, *leave_one_out(kernel, x, y, noise_sd))
+        return self._for_arviz(self._drawn_at(probes, chosen, rng), chosen, densities, inputs)
+
+    @property
+    def _weights(self) -> np.ndarray:
+        return np.exp(self.integral.predictive.log_weights)
+
+    def _solved(self, number: int) -> np.ndarray:
+        (model, x, y, *_) = self.problem
+        kernel, noise_sd = component(model, self.drawn, number)
+        return np.asarray(cho_solve((noisy_root(kernel(x, x), noise_sd), True), y))
+
+    def _drawn_at(self, x: np.ndarray, chosen: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        problem, f = self.problem, rng.standard_normal((len(chosen), len(x)))
+        for number in np.unique(chosen):
+            kernel, noise_sd = component(problem.model, self.drawn, number)
+            mean, covariance = joint_posterior(kernel, problem.x, problem.y, x, noise_sd)
+            f[chosen == number] = mean + f[chosen == number] @ symmetric_root(covariance)
+        return f
+
+
+class LimitClassifier(OfLimit, DrawnClassifier):
+    _drawn: Drawn | None = None
+
+    def restore(self, drawn: Drawn) -> None:
+        self._drawn = drawn
+
+    @property
+    def drawn(self) -> Drawn:
+        self._drawn = self._drawn or draw_hyperparameters(*self.problem[:3])
+        return self._drawn
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        return means_of({name: self.drawn[name] for name in self.problem.model.shapes})
+
+    @property
+    def hyperpriors(self) -> dict[str, Any]:
+        return self.problem.model.inferred
+
+    @one_blas_thread()
+    def log_probabilities_by_draw(self, x: np.ndarray) -> np.ndarray:
+        """Each draw is carried to a new row twice, by opposite normal numbers that all rows share."""
+        likelihood = self.problem.model.likelihood
+        assert isinstance(likelihood, Categorical)
+        rng, logs = np.random.default_rng(0), []
+        for number in range(len(self._weights)):
+            means, sds = self._continuation(number).at(x)
+            offsets = sds * rng.standard_normal((len(means), 1, likelihood.outputs))
+            pair = (likelihood.log_probabilities(as_outputs(means + sign * offsets)) for sign in (1, -1))
+            logs.append(np.logaddexp(*pair) - np.log(2))
+        return np.concatenate(logs)
+
+    @one_blas_thread()
+    def to_arviz(self, inputs: list[str]) -> Any:
+        """Its probes are the first training rows."""
+        (model, _, y, probes, _), (count, each) = self.problem, self.drawn["f"].shape[:2]
+        chosen = np.repeat(np.arange(count - count % SEGMENTS), each)
+        f = as_outputs(np.concatenate(self.drawn["f"])[: len(chosen)].astype(float))
+        return self._for_arviz(f[:, : len(probes)], chosen, model.likelihood.log_density(y, f), inputs)
+
+    @property
+    def _weights(self) -> np.ndarray:
+        return np.full(len(self.drawn["f"]), 1 / len(self.drawn["f"]))
+
+    def _continuation(self, number: int) -> Continuation:
+        kernel = component(self.problem.model, self.drawn, number)[0]
+        return Continuation(kernel, self.problem.x, self.drawn["f"][number])
+
+    def _solved(self, number: int) -> np.ndarray:
+        return as_outputs(self._continuation(number).solved_mean)
+
+
+def of_limit(problem: Problem) -> OfLimit:
+    return (LimitClassifier if isinstance(problem.model.likelihood, Categorical) else LimitPredictor)(problem)
