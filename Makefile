@@ -12,7 +12,8 @@ EXTRAS_cpu := dev
 EXTRAS_cuda := dev,cuda
 
 .PHONY: install demo test test-slow test-kills test-signals lint bench bench-gpu bench-blackjax bench-laptop bench-memory \
-	test-newest test-lowest gpu-check gpu-wheels bench-gpu-model bench-host bench-digits bench-large bench-tables bench-verdicts findings
+	test-newest test-lowest gpu-check gpu-wheels bench-gpu-model bench-host bench-digits bench-large bench-tables bench-verdicts \
+	bench-likelihoods findings
 
 install: $(READY)
 
@@ -83,6 +84,10 @@ bench-tables: $(READY)
 bench-verdicts: $(READY)
 	for part in simulated wide; do $(BIN)/python -m benchmarks.verdicts $$part results/benchmarks/verdicts || exit; done
 	for part in real planted mixing; do $(BIN)/python -m benchmarks.verdicts $$part results/benchmarks/verdicts $(TABLES) || exit; done
+
+bench-likelihoods: $(READY)
+	for part in gradients limits outliers labels; do $(BIN)/python -m benchmarks.likelihoods $$part results/benchmarks/likelihoods || exit; done
+	for part in splits depths; do $(BIN)/python -m benchmarks.likelihoods $$part results/benchmarks/likelihoods $(TABLES) || exit; done
 
 bench-gpu: $(READY)
 	$(BIN)/python -m benchmarks.nuts_job --device gpu

@@ -4,6 +4,7 @@ import argparse
 import math
 import resource
 import time
+from dataclasses import astuple
 from pathlib import Path
 from statistics import geometric_mean
 from typing import Any
@@ -55,7 +56,7 @@ def time_hmc(problem: Problem, settings: HmcSettings) -> tuple[Fit, float]:
 
 def time_numpyro(problem: Problem, cap: float) -> Timing:
     """The time leaves out diagnostics and compilation."""
-    network, (_, lowest, highest) = problem.model.network, problem.model.hyperprior
+    network, (lowest, highest, _) = problem.model.network, astuple(problem.model.inferred["noise_sd"])
     weight, bias = (Normal(0, math.sqrt(variance)) for variance in problem.model.prior.variances(0, 1))
 
     def output(weights: dict[str, Any], x: Any) -> Any:

@@ -1,6 +1,6 @@
 """Can the verdict of `compare` be believed? Each part resumes from the folder that holds its results.
 
-python -m benchmarks.verdicts simulated OUT          false wins, found wins, and how often intervals hold
+python -m benchmarks.verdicts simulated OUT [KINDS]  false wins, found wins, and how often intervals hold
 python -m benchmarks.verdicts real OUT TABLES        the verdict at the defaults on six real tables
 python -m benchmarks.verdicts planted OUT TABLES     whether chains that the rule trusts are the posterior's
 python -m benchmarks.verdicts cost OUT TABLES PYTHON CPU time on boston, against the widthwise of that Python
@@ -25,6 +25,7 @@ import pandas as pd
 import widthwise
 from widthwise.comparison import learned
 from widthwise.comparison.answer import Answer, decide
+from widthwise.comparison.contest import Contest
 from widthwise.data.scaling import Scaling
 from widthwise.tables.methods.limit import Limit, ladder
 from widthwise.tables.methods.network import networks_for
@@ -41,7 +42,8 @@ TARGETS = {
     "concrete": -1,
     "wine": -1,
 }
-TABLES = {"nngp": 100, "teacher": 5, "unequal": 40}  # the last are from an NNGP whose inputs differ in scale
+# All but the teacher's are from an NNGP: plain, with inputs that differ in scale, or under another likelihood.
+TABLES = {"nngp": 100, "teacher": 5, "unequal": 40, "labels": 30, "student": 30}
 KINDS, FRESH_ROWS = list(TABLES), 400
 WITH_FRESH_ROWS = 35  # of the tables of each kind
 # These are near the posterior means of width 50 on each real table.
@@ -67,9 +69,11 @@ def resumed(path: Path, keys: Iterable[Any], measure: Callable[[Any], list[dict[
     return pd.DataFrame(rows)
 
 
-def entered(x: np.ndarray, y: np.ndarray, options: Options) -> tuple[Job, list[Entry]]:
-    job = Job(Rows.of_arrays(x, y), options)
-    return job, job.enter([*networks_for(job.rows, options), *ladder(options, x.shape[1])])
+def cross_validated(x: np.ndarray, y: np.ndarray, out: Path | None = None) -> tuple[Job, list[Entry]]:
+    """As `compare` does at its defaults. Whole numbers are labels."""
+    job = Job(Rows.of_arrays(x, y, are_classes=y.dtype.kind == "i"), Options(), out=out)
+    job.options.suit(job.rows.are_classes)
+    return job, Contest(job).cross_validate()
 
 
 def verdict(entries: list[Entry]) -> Answer:
@@ -88,18 +92,23 @@ def simulated_table(key: str) -> tuple[np.ndarray, np.ndarray, int]:
     x = rng.normal(size=(rows + FRESH_ROWS, rng.integers(1 + (kind == "unequal"), 7)))
     seen = x * np.exp(1.5 * rng.normal(size=x.shape[1])) if kind == "unequal" else x
     kernel = widthwise.nngp_kernel(seen, seen, activation="relu", weight_variance=2, bias_variance=1)
-    f = np.linalg.cholesky(kernel + 1e-8 * kernel.max() * np.eye(len(x))) @ rng.normal(size=len(x))
-    return x, f / f.std() + rng.uniform(0.2, 0.6) * rng.normal(size=len(x)), rows
+    root = np.linalg.cholesky(kernel + 1e-8 * kernel.max() * np.eye(len(x)))
+    if kind == "labels":
+        f = root @ rng.normal(size=(len(x), 2 + int(number) % 3))
+        f = rng.uniform(1, 4) * (f - f.mean(axis=0)) / f.std(axis=0).mean()
+        return x, np.argmax(f + rng.gumbel(size=f.shape), axis=1), rows
+    f, noise_sd = root @ rng.normal(size=len(x)), rng.uniform(0.2, 0.6)
+    noise = 0.6 * rng.standard_t(3, len(x)) if kind == "student" else rng.normal(size=len(x))
+    return x, f / f.std() + noise_sd * noise, rows
 
 
 def one_simulated(key: str) -> list[dict[str, Any]]:
     """The verdict is that of `compare` at its defaults. The fits to every row are as brief as the folds'."""
     x, y, rows = simulated_table(key)
-    job, entries = entered(x[:rows], y[:rows], Options())
-    job.cross_validate(entries, job.trials(FOLDS))
+    job, entries = cross_validated(x[:rows], y[:rows])
     answer = verdict(entries)
     *fresh, of_limit = np.full(len(entries), np.nan)
-    if int(key.split()[1]) < WITH_FRESH_ROWS:
+    if key.split()[0] in KINDS[:3] and int(key.split()[1]) < WITH_FRESH_ROWS:
         job.fit_every_row(entries, briefly=entries)
         *fresh, of_limit = (-entry.model.log_density(x[rows:], y[rows:]).mean() for entry in entries)
     plain = next(entry for entry in entries if entry.method.rung == "plain")
@@ -112,10 +121,10 @@ def one_simulated(key: str) -> list[dict[str, Any]]:
     ]
 
 
-def simulated(out: Path) -> None:
+def simulated(out: Path, *kinds: str) -> None:
     # The kinds take turns, so that a part of the run shows them all.
     turns = sorted((n / count, f"{kind} {n}") for kind, count in TABLES.items() for n in range(count))
-    keys = [key for _, key in turns]
+    keys = [key for _, key in turns if key.split()[0] in map(str, kinds or KINDS)]
     found = resumed(out / "simulated.jsonl", keys, one_simulated)
     found["covered"] = found["fresh"].between(found["low"], found["high"])
     for kind, own in found.groupby(found["key"].str.split().str[0]):
@@ -141,12 +150,10 @@ def real(out: Path, tables: Path, *names: str) -> None:
 
     def measure(name: str) -> list[dict[str, Any]]:
         values = real_table(tables, name).to_numpy()
-        job, entries = entered(values[:, :-1], values[:, -1], Options())
-        job.out = out / name
-        job.cross_validate(entries, job.trials(FOLDS))
+        job, entries = cross_validated(values[:, :-1], values[:, -1], out / name)
         answer = verdict(entries)
         print(
-            f"{name}, {len(job.rows.values)} rows:",
+            f"{name}, {len(job.rows.values)} rows, Student-t noise in {sum(job.robust)} of {len(job.robust)}:",
             answer.headline,
             answer.margin,
             answer.why,
@@ -232,14 +239,16 @@ def cost(out: Path, tables: Path, other_python: Path) -> None:
 
     def of_rung(name: str) -> list[dict[str, Any]]:
         values = real_table(tables, "boston").to_numpy()
-        job, entries = entered(values[:, :-1], values[:, -1], Options())
-        (entry,) = own = [entry for entry in entries if entry.method.name == name]
-        job.cross_validate(own, job.trials(FOLDS))
+        job = Job(Rows.of_arrays(values[:, :-1], values[:, -1]), Options())
+        trials, _, began = job.trials(FOLDS), job.every_row, time.process_time()
+        (entry,) = own = job.enter([rung for rung in ladder(job.options, 2, True) if rung.name == name])
+        job.cross_validate(own, trials)
         job.fit_every_row(own)
-        return [{"noise_sd": entry.model.predictor.facts["noise_sd"]}]
+        return [{"noise_sd": entry.model.predictor.facts["noise_sd"], "seconds": time.process_time() - began}]
 
-    added = resumed(out / "rungs.jsonl", ["nngp plain", "nngp directions"], of_rung)["cpu_seconds"].sum()
-    print(f"The two further rungs take {added:.0f} of those, which adds {added / (ours - added):.0%}")
+    rungs = resumed(out / "rungs.jsonl", ["nngp plain", "nngp relevance", "nngp directions"], of_rung)
+    print(rungs[["key", "seconds"]].round().to_string(index=False))
+    print(f"Those rungs add {rungs['seconds'].sum() / (ours - rungs['seconds'].sum()):.0%}")
 
 
 def mixing(out: Path, tables: Path) -> None:
@@ -247,8 +256,11 @@ def mixing(out: Path, tables: Path) -> None:
 
     def measure(key: str) -> list[dict[str, Any]]:
         (prior, seed), values = key.split(), real_table(tables, "boston").to_numpy()
-        options = Options(widths=[50], prior=prior, max_iterations=1350, seed=int(seed))
-        job, (entry, *_) = entered(values[:, :-1], values[:, -1], options)
+        options = Options(
+            widths=[50], prior=prior, likelihood="gaussian", max_iterations=1350, seed=int(seed)
+        )
+        job = Job(Rows.of_arrays(values[:, :-1], values[:, -1]), options)
+        (entry,) = job.enter(networks_for(job.rows, options))
         fit = job.models({entry: 1}, job.trials(FOLDS)[:1])[entry][0].predictor.fit
         return [{"prior": prior, "median_ess": np.median(fit.diagnostics.ess), "least_ess": fit.ess}]
 

@@ -12,6 +12,7 @@ from widthwise.tables.path import Entry, best_limit
 from widthwise.tables.trust import FEW_ROWS, Gap, Scored, stays_ahead
 from widthwise.wording import listed
 
+_MOST_LISTED = 2
 _MORE_DRAWS = "more draws of that NNGP's hyperparameters could close the gap"
 
 
@@ -170,7 +171,10 @@ def _label(entry: Entry) -> str:
 
 
 def _listed(entries: list[Entry], word: str) -> str:
-    return listed([_label(entry) for entry in entries], word)
+    labels = [_label(entry) for entry in entries]
+    if len(labels) > _MOST_LISTED + 1:
+        labels[_MOST_LISTED:] = [f"{len(labels) - _MOST_LISTED} other models"]
+    return listed(labels, word)
 
 
 def _row(entry: Entry, nngp: Entry, best: Entry, tied: list[Entry], among: int) -> dict[str, Any]:

@@ -16,6 +16,7 @@ from widthwise.fitting.posterior import Posterior
 from widthwise.plotting import parts, style
 
 _LONGEST_LABEL = 28
+_MOST_INSIDE = 7  # lines, for a legend inside the panel
 _MARKERS = "os^Dv<>PX*"  # one for each depth
 _COLOURS = {"nngp": "0.25", "nngp plain": "0.65", "nngp relevance": "0.45", "nngp directions": "#0072B2"}
 _COLOURS |= {"nngp student": "#CC79A7", "matern": "#009E73", "ntk": "#D55E00"}
@@ -30,7 +31,7 @@ def gaps(result: Comparison) -> tuple[Figure, pd.DataFrame]:
         for score in ("nll", "mse")
     }
     if result.are_classes:
-        titles["delta_mse"] = f"{where} Brier score", "Brier score: BNN minus NNGP"
+        titles["delta_mse"] = f"{where} Brier score", "ΔBrier (BNN - NNGP)"
     depths = rows["depth"].unique().tolist()
     figure, grid = style.panels(1, len(titles), panel_width=8.7 / len(titles))
     for axes, (score, (title, label)) in zip(grid[0], titles.items(), strict=True):
@@ -152,7 +153,10 @@ def calibration(tested: pd.DataFrame) -> tuple[Figure, pd.DataFrame]:
     )
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter(PercentFormatter(1))
-    axes.legend(loc="upper left")
+    if len(frames) > _MOST_INSIDE:
+        figure.legend(loc="outside lower center", ncols=2, fontsize=7)
+    else:
+        axes.legend(loc="upper left")
     return figure, pd.concat(frames)
 
 

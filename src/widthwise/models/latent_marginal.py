@@ -47,10 +47,12 @@ class LatentMarginal(Marginal):
         f = mean + root @ self._white
         force, scaled = self._force(f), point.inverse / self._precisions.T
         # The derivative of a Cholesky factor is that of Murray (2016).
-        lower = np.tril(root.T @ force @ self._white.T)
-        lower.flat[:: len(lower) + 1] /= 2
-        left = blas.dtrsm(1.0, root, scaled.T, lower=True, overwrite_b=False)
-        half = left.T @ blas.dtrmm(1.0, lower.T, left, trans_a=True) + scaled @ force @ point.solved.T
+        products = blas.dgemm(1.0, root.T @ force, self._white, trans_b=True)
+        products.flat[:: len(products) + 1] /= 2
+        half = blas.dgemm(1.0, scaled @ force, point.solved, trans_b=True)
+        left = blas.dtrsm(1.0, root, scaled.T, lower=True, overwrite_b=True)
+        right = blas.dtrmm(1.0, products, left, lower=True)
+        half = blas.dgemm(1.0, left, right, 1.0, half, trans_a=True, overwrite_c=True)
         return self._excess(f), half + half.T
 
     def renew(self, point: Point, rng: np.random.Generator, may_adapt: bool) -> np.ndarray:

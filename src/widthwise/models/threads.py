@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import cache
 
+import numpy as np
 from threadpoolctl import ThreadpoolController
 
 # BLAS's setting belongs to the whole process, so the first caller to enter sets it, and the last restores it.
@@ -21,6 +22,9 @@ _callers, _cores = 0, 1
 def _blas() -> ThreadpoolController:
     import scipy.linalg  # noqa: F401 (SciPy brings a BLAS of its own, which is found only once it is loaded)
 
+    # Once glibc has freed a block this large, it keeps smaller ones for reuse. Otherwise each matrix of a few
+    # hundred rows comes fresh from the system, which makes a chain of hyperparameters a third slower.
+    np.empty(30_000_000, np.uint8)
     return ThreadpoolController().select(user_api="blas")
 
 
