@@ -123,6 +123,6 @@ bench-large: $(READY)
 	$(BIN)/python -m benchmarks.large_data
 
 findings: $(READY)
-	for preset in replication factorial best_width teacher real_data; do \
+	for preset in replication factorial best_width teacher heavy_tails real_data; do \
 		$(BIN)/snakemake --cores all --config preset=$$preset \
 		&& $(BIN)/python docs/findings/collect.py results/$$preset || exit; done

@@ -18,6 +18,7 @@ studies:
   - gp_correspondence
   - controls
   - best_width
+  - heavy_tails
 
 # --- What is fitted. Adding a value samples only the new fits. ---
 
@@ -48,7 +49,9 @@ weight_variances: [0.5, 1, 1.5, 2]
 # `tied` sets each bias variance to its weight variance. A list is crossed with the weight
 # variances, those of the arcsin and arccos generators too.
 bias_variances: tied
-priors: [gaussian] # relevance infers a variance per input, in `widths`, `controls`, `best_width` and `real_data`
+# In `widths`, `controls`, `best_width` and `real_data`. relevance infers a variance per input, and student gives the
+# output weights heavy tails.
+priors: [gaussian]
 widths: [2, 3, 5, 10, 20, 50, 100, 200]
 depths: [1] # hidden layers, in `widths` and `real_data`; above 1 needs nuts
 
@@ -156,6 +159,13 @@ best_width:
   datasets: 20
   samplers: [hmc]
   keep_draws: 400
+
+heavy_tails: # fits each of these under the `gaussian` prior and under `student`
+  generators: {rbf: [0.5, 2]}
+  weight_variances: [2]
+  widths: [10, 50, 200]
+  datasets: 20
+  samplers: [hmc]
 
 # --- Where it runs. Changing these samples nothing. ---
 

@@ -42,7 +42,7 @@ TARGETS = {
     "concrete": -1,
     "wine": -1,
 }
-# All but the teacher's are from an NNGP: plain, with inputs that differ in scale, or under another likelihood.
+# All but the teacher's are from an NNGP: plain, with unequal inputs, or under another likelihood.
 TABLES = {"nngp": 100, "teacher": 5, "unequal": 40, "labels": 30, "student": 30}
 KINDS, FRESH_ROWS = list(TABLES), 400
 WITH_FRESH_ROWS = 35  # of the tables of each kind
@@ -153,7 +153,7 @@ def real(out: Path, tables: Path, *names: str) -> None:
         job, entries = cross_validated(values[:, :-1], values[:, -1], out / name)
         answer = verdict(entries)
         print(
-            f"{name}, {len(job.rows.values)} rows, Student-t noise in {sum(job.robust)} of {len(job.robust)}:",
+            f"{name}, {len(job.rows.values)} rows, Student-t in {sum(job.robust)} of {len(job.robust)}:",
             answer.headline,
             answer.margin,
             answer.why,

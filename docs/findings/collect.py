@@ -23,6 +23,7 @@ CLAIMS_OF = {
     "replication": [3, 5, 6, 7, 8, 9],
     "real_data": [10],
     "best_width": [12],
+    "heavy_tails": [13, 14],
 }
 FILES_OF = {
     "factorial": [
@@ -42,6 +43,7 @@ FILES_OF = {
     ],
     "real_data": ["real_data/real_data.png", "real_data/fits.csv", "real_data/width_curves.csv"],
     "best_width": ["best_width/best_width.png", "best_width/best_width.csv", "best_width/width_curves.csv"],
+    "heavy_tails": ["heavy_tails/heavy_tails.png", "heavy_tails/width_curves.csv"],
     "teacher": ["teacher/width_curves.csv"],
 }
 
@@ -65,7 +67,12 @@ def replace_rows(name: str, new: pd.DataFrame, keys: list[str]) -> None:
 
 
 def collect(run: Path) -> None:
-    if run.name not in ("real_data", "best_width", "teacher"):  # which have folders of their own
+    if run.name not in (
+        "real_data",
+        "best_width",
+        "teacher",
+        "heavy_tails",
+    ):  # which have folders of their own
         replace_rows("width_curves.csv", read(run / "tables" / "width_curves.csv"), MODEL)
     if numbers := CLAIMS_OF.get(run.name):
         for name in ("claims.csv", "claim_cases.csv"):

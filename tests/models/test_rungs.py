@@ -8,7 +8,7 @@ import widthwise
 from widthwise.models.activations import ACTIVATIONS
 from widthwise.models.gp import gp_regression, leave_one_out
 from widthwise.models.interpolation import interpolated
-from widthwise.models.likelihoods import GaussianNoise, normal_log_density
+from widthwise.models.likelihoods import GaussianNoise
 from widthwise.models.marginal import Marginal
 from widthwise.models.model import TABLE_NOISE, Model
 from widthwise.models.network import Network
@@ -81,6 +81,4 @@ def test_the_ntk_is_the_product_of_wide_networks_jacobians(activation, depth, cp
 def test_leave_one_out_is_a_fit_without_that_row():
     kernel = Model(Network("relu", 1, 3), GaussianPrior(2, 1), GaussianNoise(0.3)).limit_kernel
     mean, variance, *_ = gp_regression(kernel, X[1:], Y[1:], X[:1], 0.3)
-    assert leave_one_out(kernel, X, Y, 0.3)[:1] == pytest.approx(
-        normal_log_density(Y[:1], mean, variance + 0.09)
-    )
+    np.testing.assert_allclose(np.array(leave_one_out(kernel, X, Y, 0.3))[:, :1], [mean, variance])

@@ -93,9 +93,11 @@ def draw_prior(rng, count, inputs, width, hyperprior, fixed=INFER):
 
 
 @numba.njit
-def force(model, work, weights, rounding):
-    density.scale(model, work, weights, 0.0, 0.0)
-    return density.likelihood_force(model, work, 0.7, 0.25, rounding)
+def force(model, work, state, rounding):
+    status = state.status[0]
+    status.log_noise_sd, status.rounding = np.log(0.5), rounding
+    density.scale(model, work, state.weights[0], 0.0, 0.0)
+    return density.likelihood_force(model, work, status, 0.7)
 
 
 @pytest.mark.parametrize("code", range(6))
@@ -105,7 +107,7 @@ def test_force_matches_finite_differences(code, rows, inputs, width):
     problem = problem_of(x, y, x[:1], width, code)
     model = new_model(problem, 0, np.eye(inputs))
     work = new_work(model)
-    on_bias = force(model, work, new_state(model, problem, 1).weights[0], density.SHARP)
+    on_bias = force(model, work, new_state(model, problem, 1), density.SHARP)
     point = work.scaled[:, :width].astype(float)
 
     def log_likelihood(w, bias=0.7):
@@ -139,7 +141,7 @@ def repeat_move(move, model, work, state, ys):
             elif move == 1:
                 conditionals.move_weight_sd(model, status, weights)
             elif move == 2:
-                conditionals.move_bias_sd(model, status, weights, mean)
+                conditionals.move_bias_sd(model, work, status, weights, mean)
             elif move == 3:
                 conditionals.move_noise_sd(model, status, mean, squares)
             elif move == 4:

@@ -6,6 +6,7 @@ from widthwise.studies.data_likelihood import DataLikelihood
 from widthwise.studies.filtered_data import FilteredData
 from widthwise.studies.filtered_networks import FilteredNetworks
 from widthwise.studies.gp_correspondence import GpCorrespondence
+from widthwise.studies.heavy_tails import HeavyTails
 from widthwise.studies.mismatch import Mismatch
 from widthwise.studies.real_data import RealData
 from widthwise.studies.spectra import Spectra
@@ -25,6 +26,7 @@ _RECORDS: list[Study] = [
     GpCorrespondence(),
     Controls(),
     BestWidth(),
+    HeavyTails(),
 ]
 STUDIES = {study.name: study for study in _RECORDS}
 MAIN = _RECORDS[0].name  # the study that a config's top-level factors describe
