@@ -8,7 +8,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 import widthwise
-from widthwise import BNNRegressor, NNGPClassifier, NNGPRegressor
+from widthwise import BNNClassifier, BNNRegressor, NNGPClassifier, NNGPRegressor
 from widthwise.fitting.stability import Stability
 
 pytestmark = [
@@ -25,11 +25,17 @@ Y = 50 + 10 * np.abs(X[:, 0] - 3) + RNG.normal(size=60)
     "estimator",
     [
         BNNRegressor(6, max_iterations=100, **GIVEN),
+        BNNClassifier(6, max_iterations=100, weight_variance=1.0, bias_variance=0.5),
         NNGPRegressor(**GIVEN),
         NNGPClassifier(**GIVEN),
         *(
             pytest.param(estimator, marks=pytest.mark.slow)
-            for estimator in (BNNRegressor(10, max_iterations=300), NNGPRegressor(), NNGPClassifier())
+            for estimator in (
+                BNNRegressor(10, max_iterations=300),
+                BNNClassifier(10, max_iterations=300),
+                NNGPRegressor(),
+                NNGPClassifier(),
+            )
         ),
     ],
     ids=repr,

@@ -78,7 +78,14 @@ class TestLabels:
     @pytest.mark.parametrize("name", ["width 8", "nngp", "nngp plain", "matern", "linear"])
     def test_each_model_predicts_probabilities(self, found, name, tmp_path):
         pd.DataFrame({"b": [0, 0, None], "a": [-2, 2, 0]}).to_csv(new := tmp_path / "new.csv", index=False)
-        command("predict", found[0] / "out", new, f"--out={tmp_path / 'p.csv'}", f"--model={name}")
+        command(
+            "predict",
+            found[0] / "out",
+            new,
+            f"--out={tmp_path / 'p.csv'}",
+            f"--model={name}",
+            "--drop-missing",
+        )
         written = pd.read_csv(tmp_path / "p.csv")
         assert list(written) == ["row", "predicted", "p_$mid$", "p_<b>", "p_=low"]
         assert list(written["predicted"].fillna("")) == ["'=low", "<b>", ""]

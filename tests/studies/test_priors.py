@@ -1,13 +1,18 @@
 """The factor `priors`, and the gap to the best rung."""
 
+from pkgutil import resolve_name
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
 from harness import tiny_config
 
-from widthwise.cells.factors import CELL_COLUMNS
+from widthwise.cells.factors import CELL_COLUMNS, columns_of
 from widthwise.errors import WidthwiseError
+from widthwise.studies.registry import STUDIES
 from widthwise.studies.shared.curves import with_best_rung
+from widthwise.studies.shared.verdicts import judge
 from widthwise.sweep.planning import expand_cells
 
 BOTH = ["gaussian", "relevance"]
@@ -52,3 +57,24 @@ def test_a_sweep_under_both_priors(project, compiled_hmc):
     curves = project.table("width_curves").dropna(subset="best_rung")
     assert len(curves) == 2 and (curves["delta_nll_best_rung"] >= curves["delta_nll"]).all()
     assert any(project.root.rglob("width_curves_priorrelevance.png"))
+
+
+@pytest.mark.parametrize(("student_at_200", "verdicts"), [(-0.9, ["holds"] * 2), (-0.3, ["holds", "fails"])])
+def test_the_claims_on_heavy_tails_count_only_cases_that_a_narrow_network_wins(student_at_200, verdicts):
+    gaps = {
+        ("gaussian", 10): -1,
+        ("gaussian", 200): -0.1,
+        ("student", 10): -1,
+        ("student", 200): student_at_200,
+    }
+    rng, study = np.random.default_rng(0), STUDIES["heavy_tails"]
+    cells = study.cells(
+        tiny_config(datasets=20, heavy_tails={"generators": {"rbf": [0.5, 2]}, "widths": [10, 200]})
+    )
+    fits = pd.DataFrame(columns_of(cell) | {"dataset": n} for cell in cells for n in range(20))
+    sign = np.where(fits["generator_param"] == 2, -1, 1)
+    means = [gaps[pair] for pair in zip(fits["prior"], fits["width"], strict=True)]
+    fits = fits.assign(delta_nll=sign * rng.normal(means, 0.05), converged=True, trusted=True)
+    evidence = SimpleNamespace(fits_of=lambda _: fits)
+    rows = [judge(claim, list(resolve_name(claim.compare)(evidence)))[0] for claim in study.claims]
+    assert [(row["verdict"], row["cases"]) for row in rows] == [(verdict, 1) for verdict in verdicts]

@@ -101,7 +101,7 @@ def test_every_figure_has_numbers_a_caption_and_a_chain_that_verifies(every_stud
         assert len(pd.read_csv(run.figure(name, "csv")))
         assert FIGURES[name][1].caption.strip()
     assert all(caption.strip() for caption in table_captions(config).values())
-    assert len(pd.read_csv(run.table("claims"))) == 12
+    assert len(pd.read_csv(run.table("claims"))) == 14
 
 
 @grouped

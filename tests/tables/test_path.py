@@ -11,8 +11,9 @@ from scipy import stats
 from sklearn.linear_model import BayesianRidge
 
 import widthwise
+from widthwise.fitting.fitted import Assessment
+from widthwise.fitting.posterior import Posterior
 from widthwise.fitting.predictors import GaussianPredictor
-from widthwise.fitting.stability import Stability
 from widthwise.samplers.interface import Fit
 from widthwise.tables import path, trust
 from widthwise.tables.methods import registry
@@ -72,14 +73,14 @@ def test_a_folds_targets_touch_neither_its_selection_nor_its_fit(table, how):
 
 def unsettle(monkeypatch, times):
     """Makes the chains of the first so many fits disagree."""
-    real, calls = Stability.of, iter(range(1000))
+    real, calls = Posterior.assess, iter(range(1000))
 
-    def of(mixture, *rest):
-        is_network = "spread" not in mixture.hyperparameters
-        error = 9.0 if is_network and next(calls) < times else 0.0
-        return real(mixture, *rest)._replace(error=error, drift=0, gain_from_chains=0)
+    def assess(model, *given):
+        rows, found = real(model, *given)
+        error = 9.0 if model.predictor.fit and next(calls) < times else 0.0
+        return Assessment(rows, found and found._replace(error=error, drift=0, gain_from_chains=0))
 
-    monkeypatch.setattr(Stability, "of", of)
+    monkeypatch.setattr(Posterior, "assess", assess)
 
 
 @pytest.mark.parametrize(

@@ -10,8 +10,6 @@ from scipy import stats
 from widthwise.comparison import learned
 from widthwise.comparison.answer import decide as decide_with_relevance
 from widthwise.fitting.stability import Stability
-from widthwise.models.likelihoods import GaussianNoise
-from widthwise.models.mixture import Mixture
 from widthwise.samplers.registry import SAMPLERS
 from widthwise.tables.methods.limit import Limit, Plain, WithDirections
 from widthwise.tables.methods.network import FiniteNetwork
@@ -49,8 +47,8 @@ def entries(*networks, plain=None, directions=None):
 def test_stability_is_the_jackknife_over_chains_and_the_difference_of_halves():
     rng = np.random.default_rng(0)
     means, y = rng.normal(size=(3, 1, 7)) + np.linspace(1, 0, 10)[:, None], rng.normal(size=7)
-    flat, noise = means.reshape(30, 7), {"noise_sd": np.ones(30)}
-    found = Stability.of(Mixture(np.full(30, -np.log(30)), flat, 0 * flat, noise, GaussianNoise(1)), 3, y, 2)
+    flat = means.reshape(30, 7)
+    found = Stability.of(stats.norm.logpdf(y, flat), flat - y, 3)
 
     def nll(part):
         return -np.log(stats.norm.pdf(y, part).mean(axis=(0, 1))).mean()

@@ -3,7 +3,7 @@
 import math
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -48,7 +48,7 @@ class Fitted(ABC, Generic[P]):
     doubt: str | None = None  # the reason why its predictions may not be the posterior's, if there is one
 
     @abstractmethod
-    def table(self, values: np.ndarray, noise: bool = False, tick: Tick = lambda _: None) -> pd.DataFrame:
+    def table(self, values: np.ndarray, noise: bool, levels: Sequence[float], tick: Tick) -> pd.DataFrame:
         """Returns the columns that `widthwise predict` writes."""
 
     @abstractmethod

@@ -1,5 +1,6 @@
 """The fitted model that users predict with, where the target is a class."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import logsumexp
 
+from widthwise.errors import OptionError
 from widthwise.fitting.fitted import Assessment, Fitted, Tick
 from widthwise.fitting.predictors import Classifier, DrawnClassifier
 from widthwise.fitting.stability import Stability
@@ -47,7 +49,9 @@ class LabelPosterior(Fitted[Classifier]):
         """Returns ArviZ's inference data, with the outputs `f` at the probes."""
         return self.predictor.to_arviz(self.layout.names[:-1])
 
-    def table(self, values: np.ndarray, noise: bool = False, tick: Tick = lambda _: None) -> pd.DataFrame:
+    def table(self, values: np.ndarray, noise: bool, levels: Sequence[float], tick: Tick) -> pd.DataFrame:
+        if levels:
+            raise OptionError("quantiles", "is for a quantity, and this model gives classes; leave it out")
         return self._as_table(self.log_probabilities(values, tick))
 
     def assess(self, values: np.ndarray, y: np.ndarray) -> Assessment:

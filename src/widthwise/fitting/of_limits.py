@@ -1,7 +1,7 @@
 """Predicting by an infinitely wide network. It integrates over its hyperparameters when it is first asked."""
 
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,7 +9,14 @@ import numpy as np
 from scipy.linalg import cho_solve
 
 from widthwise.errors import WidthwiseError
-from widthwise.fitting.predictors import DrawnClassifier, FunctionDraws, Inference, Prediction, Predictor
+from widthwise.fitting.predictors import (
+    DrawnClassifier,
+    FunctionDraws,
+    Inference,
+    Prediction,
+    Predictor,
+    Summary,
+)
 from widthwise.models.drawn_limit import SEGMENTS, draw_hyperparameters
 from widthwise.models.gp import joint_posterior, leave_one_out, noisy_root, symmetric_root
 from widthwise.models.hyperparameters import Drawn
@@ -34,11 +41,12 @@ from widthwise.store.export import inference_data
 _MAX_JOINT_ROWS = 3000
 _LIMIT_DRAWS = 1000  # the independent draws that stand for a lattice in ArviZ
 _ROUGH_DRAWS = 8
+_NEGLIGIBLE = 1e-3  # a share of the posterior
 
 
 class OfLimit(Inference):
     def __init__(self, problem: Problem) -> None:
-        self.problem, self.rows_at_once = problem, 3000 if problem.model.inferred else 50_000
+        self.problem, self.rows_at_once = problem, 10_000 if problem.model.inferred else 50_000
         self.chains = SEGMENTS if is_drawn(problem.model) else 0
 
     @property
@@ -128,6 +136,18 @@ class LimitPredictor(OfLimit, Predictor):
         at_no_rows = np.empty((len(mixture.means), 0))
         self._integral = Limit(mixture._replace(means=at_no_rows, variances=at_no_rows), evidence)
         return Prediction.of(mixture, y)
+
+    def at_many(self, parts: Sequence[np.ndarray]) -> Iterator[Summary]:
+        """Leaves out the least likely points of a lattice, which are most of them."""
+        (model, x_train, y_train, *_), known, weights = self.problem, self.integral.predictive, self._weights
+        order = np.argsort(weights)
+        kept = np.sort(order[np.cumsum(weights[order]) > _NEGLIGIBLE])
+        known = known._replace(
+            log_weights=np.log(weights[kept] / weights[kept].sum()),
+            hyperparameters={name: values[kept] for name, values in self.drawn.items()},
+        )
+        mixtures = (predictive_at(model, known, x_train, y_train, x) for x in parts)
+        return (Summary(each.mean, each.sd, each) for each in mixtures)
 
     @one_blas_thread()
     def draw(self, x: np.ndarray, count: int, rng: np.random.Generator) -> FunctionDraws:

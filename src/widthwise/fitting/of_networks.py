@@ -1,6 +1,6 @@
 """Predicting from a finite network's draws."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -13,12 +13,14 @@ from widthwise.fitting.predictors import (
     Inference,
     Prediction,
     Predictor,
+    Summary,
 )
 from widthwise.models.likelihoods import Categorical, GaussianNoise
 from widthwise.models.mixture import Mixture, means_of
 from widthwise.models.predictive import Draws, network_predictive
-from widthwise.models.threads import one_blas_thread
+from widthwise.models.threads import in_turn, one_blas_thread
 from widthwise.samplers.interface import Fit, Problem, evenly_spaced
+from widthwise.samplers.many_rows import Readout
 from widthwise.store.export import network_inference_data
 
 _ROUGH_DRAWS = 200
@@ -29,7 +31,7 @@ class OfNetwork(Inference):
 
     def __init__(self, problem: Problem, fit: Fit) -> None:
         self.problem, self.fit, self.chains = problem, fit, len(fit.weights)
-        self.rows_at_once = max(NUMBERS_AT_ONCE // max(problem.model.network.width, 1000), 1)
+        self.rows_at_once = max(NUMBERS_AT_ONCE // max(problem.model.network.width, 2000), 1)
 
     @property
     def facts(self) -> dict[str, Any]:
@@ -83,6 +85,27 @@ class NetworkPredictor(OfNetwork, Predictor):
         weights, drawn, _ = self._draws
         f, shares = self._outputs(weights, x), np.full(len(weights), -np.log(len(weights)))
         return Prediction.of(Mixture(shares, f, np.broadcast_to(0.0, f.shape), drawn, model.noise), y)
+
+    def at_many(self, parts: Sequence[np.ndarray]) -> Iterator[Summary]:
+        (model, x_train, y_train, *_), draws = self.problem, self._draws
+        if not Readout.suits(model, len(x_train)):
+            return super().at_many(parts)
+        with one_blas_thread():
+            readout, count = Readout.of(model, draws, x_train, y_train), len(draws.weights)
+        shares = np.full(count, -np.log(count))
+
+        def at(x: np.ndarray) -> Summary:
+            found = readout.at(x)
+            # The departures of one draw are too few to give its variance, so all draws share their mean.
+            variances = np.einsum("dkr,dkr->r", found[:, 1:], found[:, 1:]).astype(float) / count
+            means, offsets = found[:, 0], found[:, 0] - found[0, 0]  # moments about one draw lose no digits
+            offset, squares = offsets.mean(axis=0), np.einsum("dr,dr->r", offsets, offsets) / count
+            mixture = Mixture(
+                shares, means, np.broadcast_to(variances, means.shape), draws.hyperparameters, model.noise
+            )
+            return Summary(means[0].astype(float) + offset, np.sqrt(squares - offset**2 + variances), mixture)
+
+        return in_turn(at, parts)
 
     @one_blas_thread()
     def draw(self, x: np.ndarray, count: int, rng: np.random.Generator) -> FunctionDraws:

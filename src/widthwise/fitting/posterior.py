@@ -1,7 +1,7 @@
 """The fitted model that users predict with, where the target is a quantity."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,12 +9,14 @@ import pandas as pd
 
 from widthwise.errors import WidthwiseError, check_number, check_whole
 from widthwise.fitting.fitted import Assessment, Fitted, Tick
-from widthwise.fitting.predictors import Prediction, Predictor
+from widthwise.fitting.predictors import Predictor
 from widthwise.fitting.stability import Stability
 from widthwise.models.network import MAX_SEED
 from widthwise.reader.arrays import read_targets
 
+LEVELS = 1e-9, 1 - 1e-9  # the lowest and the highest of a quantile
 _MAX_DRAWS = 1_000_000
+_FEW_ROWS = 2000  # up to this many, predictions take no short cut
 
 
 class Posterior(Fitted[Predictor]):
@@ -33,25 +35,20 @@ class Posterior(Fitted[Predictor]):
         mean, sd = self.moments(self._rows(x).values, noise)
         return (mean, sd) if return_std else mean
 
-    def moments(
-        self, values: np.ndarray, noise: bool = False, tick: Tick = lambda _: None
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def moments(self, values: np.ndarray, noise: bool = False) -> tuple[np.ndarray, np.ndarray]:
         """Is `predict` for rows that are numbers already, with one column per category."""
-        mean, sd = self._in_parts(values, lambda found: [found.mean, found.sd], tick=tick)
-        spread = np.sqrt(sd**2 + self.predictor.noise_variance) if noise else sd
-        return self._in_target_units(mean), self.scaling.target_scale * spread
+        mean, sd = self._summary(values, noise)
+        return mean, sd
 
     def quantiles(
         self, x: Any, levels: float | Sequence[float] = (0.025, 0.5, 0.975), *, noise: bool = False
     ) -> np.ndarray:
         """Returns a row of quantiles per level, or one row if `levels` is a number."""
-        listed = np.ravel(levels)
-        for level in listed if len(listed) else [None]:
-            check_number("levels", level, 1e-9, 1 - 1e-9)
-        found = self._in_parts(
-            self._rows(x).values, lambda found: [found.mixture.quantile(level, noise) for level in listed]
-        )
-        return self._in_target_units(found if np.ndim(levels) else found[0])
+        listed = np.ravel(levels).tolist()
+        for level in listed or [None]:
+            check_number("levels", level, *LEVELS)
+        found = self._summary(self._rows(x).values, noise, listed)[2:]
+        return found if np.ndim(levels) else found[0]
 
     def draws(self, x: Any, count: int = 100, *, seed: int = 0, noise: bool = False) -> np.ndarray:
         """Returns functions drawn from the posterior, one per row of the result."""
@@ -66,15 +63,16 @@ class Posterior(Fitted[Predictor]):
         """Returns the log predictive density of each observed target. Minus their mean is the NLL."""
         rows, scale = self._rows(x), self.scaling.target_scale
         targets = (read_targets("y", y, rows) - self.scaling.target_mean) / scale
-        return self._in_parts(rows.values, lambda found: [found.log_density], targets)[0] - math.log(scale)
+        parts = zip(self._parts(self.scaling.inputs(rows.values)), self._parts(targets), strict=True)
+        return np.concatenate([self.predictor.at(*part).log_density for part in parts]) - math.log(scale)
 
     def to_arviz(self) -> Any:
         """Returns ArviZ's inference data, on the scale that the models see, with `f` at the probes."""
         return self.predictor.to_arviz(self.layout.names[:-1])
 
-    def table(self, values: np.ndarray, noise: bool = False, tick: Tick = lambda _: None) -> pd.DataFrame:
-        mean, sd = self.moments(values, noise, tick)
-        return pd.DataFrame({"mean": mean, "sd": sd})
+    def table(self, values: np.ndarray, noise: bool, levels: Sequence[float], tick: Tick) -> pd.DataFrame:
+        names = ["mean", "sd", *(f"q_{level}" for level in levels)]
+        return pd.DataFrame(self._summary(values, noise, levels, tick).T, columns=names)
 
     def assess(self, values: np.ndarray, y: np.ndarray) -> Assessment:
         (x, targets), scale = self.scaling.rows(np.column_stack([values, y])), self.scaling.target_scale
@@ -107,21 +105,21 @@ class Posterior(Fitted[Predictor]):
     def _in_target_units(self, values: np.ndarray) -> np.ndarray:
         return self.scaling.target_mean + self.scaling.target_scale * values
 
-    def _in_parts(
-        self,
-        values: np.ndarray,
-        keep: Callable[[Prediction], list[np.ndarray]],
-        targets: np.ndarray | None = None,
-        tick: Tick = lambda _: None,
+    def _parts(self, values: np.ndarray) -> list[np.ndarray]:
+        step = self.predictor.rows_at_once
+        return np.split(values, range(step, len(values), step))
+
+    def _summary(
+        self, values: np.ndarray, noise: bool, levels: Sequence[float] = (), tick: Tick = lambda _: None
     ) -> np.ndarray:
-        """Predicts a bounded number of rows at a time, and joins what `keep` takes from each part."""
-        targets, step, parts = (
-            np.zeros(len(values)) if targets is None else targets,
-            self.predictor.rows_at_once,
-            [],
-        )
-        for start in range(0, len(values), step):
-            x = self.scaling.inputs(values[start : start + step])
-            parts.append(keep(self.predictor.at(x, targets[start : start + step])))
-            tick(len(x))
-        return np.concatenate(parts, axis=1)
+        """Returns a row of means, one of sds, and one for each level's quantiles."""
+        parts, found = self._parts(self.scaling.inputs(values)), []
+        are_many = len(values) > _FEW_ROWS
+        for mean, sd, mixture in (
+            self.predictor.at_many(parts) if are_many else map(self.predictor.summary, parts)
+        ):
+            quantiles = (self._in_target_units(mixture.quantile(level, noise)) for level in levels)
+            spread = np.sqrt(sd**2 + self.predictor.noise_variance) if noise else sd
+            found.append([self._in_target_units(mean), self.scaling.target_scale * spread, *quantiles])
+            tick(len(mean))
+        return np.concatenate(found, axis=1)

@@ -1,6 +1,7 @@
 """What a fit must offer to predict at any inputs, on the scale that the models see."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,6 +25,12 @@ class Prediction(NamedTuple):
     @classmethod
     def of(cls, mixture: Mixture, y: np.ndarray) -> "Prediction":
         return cls(mixture.mean, mixture.sd, mixture.log_density(y), mixture)
+
+
+class Summary(NamedTuple):
+    mean: np.ndarray
+    sd: np.ndarray  # of f, without noise
+    mixture: Mixture
 
 
 class FunctionDraws(NamedTuple):
@@ -68,6 +75,14 @@ class Predictor(Inference):
 
     @abstractmethod
     def at(self, x: np.ndarray, y: np.ndarray) -> Prediction: ...
+
+    def summary(self, x: np.ndarray) -> Summary:
+        mean, sd, _, mixture = self.at(x, np.zeros(len(x)))
+        return Summary(mean, sd, mixture)
+
+    def at_many(self, parts: Sequence[np.ndarray]) -> Iterator[Summary]:
+        """Yields the predictive at each part of many rows. It may trade a percent of an sd for speed."""
+        return map(self.summary, parts)
 
     def draw(self, x: np.ndarray, count: int, rng: np.random.Generator) -> FunctionDraws:
         raise WidthwiseError("this model draws no functions; use its means, sds or quantiles")

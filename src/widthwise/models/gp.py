@@ -11,6 +11,7 @@ from widthwise.models.rounding import MAX_ERROR, errors_of, relative_rounding, t
 from widthwise.models.threads import one_blas_thread
 
 _TEST_ROWS_AT_ONCE = 256
+_HARMLESS = 1e-4  # an error, in noise sds
 
 NoiseSd = float | np.ndarray  # one for all training rows, or one for each
 
@@ -54,16 +55,19 @@ def gp_regression(
     whitened = solve_triangular(root, y, lower=True)
     a = solve_triangular(root, whitened, lower=True, trans="T")
     rounding, noise = relative_rounding(kernel, x, train_variances), float(np.median(noise_sd)) ** 2
-    means, variances, worst = [], [], 0.0
+    noisy, means, variances, worst = train_variances + noise_sd**2, [], [], 0.0
     for start in range(0, len(x_test), _TEST_ROWS_AT_ONCE):
         rows = x_test[start : start + _TEST_ROWS_AT_ONCE]
-        cross, test_variances = (
-            solve_triangular(root, kernel(x, rows), lower=True),
-            kernel_diagonal(kernel, rows),
+        cross = solve_triangular(root, kernel(rows, x).T, lower=True, overwrite_b=True, check_finite=False)
+        test_variances, explained = kernel_diagonal(kernel, rows), np.einsum("ij,ij->j", cross, cross)
+        variance = test_variances - explained
+        # A row's weights are bounded by what it explains. That is loose, but it often saves a solve.
+        errors = errors_of(
+            rounding, noisy, test_variances, a, explained * np.max(noisy) / np.min(noise_sd) ** 2
         )
-        variance = test_variances - np.sum(cross**2, axis=0)
-        w = solve_triangular(root, cross, lower=True, trans="T")
-        errors = errors_of(rounding, train_variances + noise_sd**2, test_variances, a, w)
+        if not errors.in_units_of(noise) < _HARMLESS:
+            w = solve_triangular(root, cross, lower=True, trans="T")
+            errors = errors_of(rounding, noisy, test_variances, a, noisy @ w**2)
         # A variance can be clipped at 0 only by as much as the bound then admits to.
         errors = errors._replace(variance=np.maximum(errors.variance, -variance))
         means.append(cross.T @ whitened)

@@ -134,8 +134,9 @@ def iterative_regression(
         variances.append(test_variances - explained)
         sizes, iterations = np.linalg.norm(precondition(residual), axis=0), max(iterations, len(steps))
         residual_errors.append(sizes[1:].max() * sizes.max())
+        noisy = train_variances + noise
         errors = errors_of(
-            rounding, train_variances + noise, test_variances, solutions[:, 0], noise_sd * solutions[:, 1:]
+            rounding, noisy, test_variances, solutions[:, 0], noise * noisy @ solutions[:, 1:] ** 2
         )
         # The residuals' own error only ever raises a variance, so a negative one is rounding's.
         rounding_errors += [errors.in_units_of(noise), -variances[-1].min() / noise]

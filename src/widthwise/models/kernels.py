@@ -52,7 +52,8 @@ def layer_by_layer(
 
     gain = weight_variance / fan_in
     with np.errstate(over="ignore", invalid="ignore"):
-        cov = tangent = gain * first @ second.T + bias_variance
+        cov = tangent = gain * first @ second.T
+        cov += bias_variance
         var1 = gain * np.sum(first**2, axis=1)[:, None] + bias_variance
         var2 = gain * np.sum(second**2, axis=1)[None, :] + bias_variance
         for number in range(1, depth + 1):
@@ -66,7 +67,8 @@ def layer_by_layer(
             if ntk:
                 value, by_cov, _ = layer.slopes(cov, var1, var2)
                 tangent = weight_variance * (value + by_cov * tangent) + bias_variance
-            cov = weight_variance * (value if ntk else layer.value(cov, var1, var2)) + bias_variance
+            cov = weight_variance * (value if ntk else layer.value(cov, var1, var2))
+            cov += bias_variance
             if number < depth:
                 var1, var2 = (weight_variance * layer.value(v, v, v) + bias_variance for v in (var1, var2))
     return tangent if ntk else cov
@@ -82,7 +84,7 @@ def limit_kernel(activation: str, prior: Prior, depth: int = 1, low_pass: LowPas
 
 
 def kernel_diagonal(kernel: Kernel, x: np.ndarray) -> np.ndarray:
-    parts = np.array_split(x, -(-len(x) // 32))
+    parts = np.array_split(x, -(-len(x) // 128))
     return np.concatenate([np.diag(kernel(rows, rows)) for rows in parts])
 
 

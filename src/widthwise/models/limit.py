@@ -19,7 +19,7 @@ from scipy.special import logsumexp
 from widthwise.models.drawn_limit import draw_hyperparameters
 from widthwise.models.eigen import EigenSolver
 from widthwise.models.evidence import search
-from widthwise.models.gp import NoiseSd, gp_regression
+from widthwise.models.gp import GpPosterior, NoiseSd, gp_regression
 from widthwise.models.hyperparameters import Drawn, LogUniform
 from widthwise.models.kernels import Kernel
 from widthwise.models.likelihoods import GaussianNoise, normal_log_density
@@ -27,7 +27,7 @@ from widthwise.models.mixture import Mixture
 from widthwise.models.model import Model
 from widthwise.models.priors import RelevancePrior
 from widthwise.models.rounding import MAX_SIGNAL_TO_NOISE
-from widthwise.models.threads import one_blas_thread, side_by_side
+from widthwise.models.threads import in_turn, one_blas_thread, side_by_side
 
 _NOISE_CELLS, _NOISE_NODES = 1200, 7
 _MANY_ROWS = 300
@@ -82,8 +82,7 @@ def fit_limit(model: Model, x: np.ndarray, y: np.ndarray, x_test: np.ndarray) ->
     peaks = [peak[: len(names)] for peak in search(model, x, y, log_prior, 1.0)] if names else [np.empty(0)]
     lattice = _FINE if len(x) < _MANY_ROWS else _COARSE
     steps = lattice.step * _lattice_steps(node_at, peaks[0])
-    at_once = _NODES_BYTES // (_MATRICES_PER_NODE * 8 * len(x) ** 2) if len(x) >= _MANY_ROWS else 1
-    with side_by_side(at_once) as pool:
+    with side_by_side(_at_once(len(x))) as pool:
         nodes = list(_flood(lambda logs: pool.submit(node_at, logs), peaks, steps, lattice.depth))
     densities = np.array([node.log_density for node in nodes])
     shares = densities - logsumexp(densities)
@@ -98,6 +97,10 @@ def fit_limit(model: Model, x: np.ndarray, y: np.ndarray, x_test: np.ndarray) ->
     evidence = logsumexp(densities) + np.linalg.slogdet(steps)[1]
     _check_rounding(model, predictive, x, y, x_test)
     return Limit(predictive, float(evidence))
+
+
+def _at_once(rows: int) -> int:
+    return _NODES_BYTES // (_MATRICES_PER_NODE * 8 * rows**2) if rows >= _MANY_ROWS else 1
 
 
 def is_drawn(model: Model) -> bool:
@@ -124,9 +127,13 @@ def predictive_at(model: Model, known: Mixture, x: np.ndarray, y: np.ndarray, x_
     """Carries a predictive that `fit_limit` found over to other test inputs, with no new integration."""
     means, variances = np.empty((2, len(known.log_weights), len(x_test)))
     if is_drawn(model) or not model.inferred:
-        for number in range(len(means)):
+
+        def of_draw(number: int) -> GpPosterior:
             kernel, noise_sd = component(model, known.hyperparameters, number)
-            means[number], variances[number], *_ = gp_regression(kernel, x, y, x_test, noise_sd)
+            return gp_regression(kernel, x, y, x_test, noise_sd)
+
+        for number, found in enumerate(in_turn(of_draw, range(len(means)), _at_once(len(x)))):
+            means[number], variances[number] = found.mean, found.variance
         return known._replace(means=means, variances=variances)
     _check_rounding(model, known, x, y, x_test)
     priors = model.pack(known.hyperparameters, known.log_weights.shape)[:, :-1]  # the noise sd comes last

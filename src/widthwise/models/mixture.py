@@ -32,7 +32,10 @@ class Mixture(NamedTuple):
 
     @property
     def sd(self) -> np.ndarray:
-        return np.sqrt(np.exp(self.log_weights) @ (self.variances + (self.means - self.mean) ** 2))
+        squares = self.means - self.mean
+        squares *= squares
+        squares += self.variances
+        return np.sqrt(np.exp(self.log_weights) @ squares)
 
     @property
     def posterior_means(self) -> dict[str, Any]:

@@ -118,10 +118,10 @@ def _log_sum_densities(y: np.ndarray, means: np.ndarray, variances: np.ndarray) 
     return np.log(np.ones(len(terms)) @ terms) - (least + np.log(2 * np.pi)) / 2
 
 
-def designs(model: Model, draws: Draws, x: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-    """Yields batches of the features at `x`, the output layer and the noise variance, one row per draw.
+def designs(model: Model, draws: Draws, x: np.ndarray) -> Iterator[tuple[np.ndarray, ...]]:
+    """Yields batches of the features at `x`, the output layer, the noise variance and that layer's prior sds.
 
-    The first two are scaled so that the output layer's prior is N(0, I).
+    Each has a row per draw. The first two are scaled so that the output layer's prior is N(0, I).
     """
     network, scales = model.network, draws.scales(model)
     units = network.width + 1
@@ -138,14 +138,14 @@ def designs(model: Model, draws: Draws, x: np.ndarray) -> Iterator[tuple[np.ndar
             network.features(weights, x), output_sd[:, None, :-1] / network.width**0.5, out=design[..., :-1]
         )
         design[..., -1] = output_sd[:, -1:]
-        yield design, weights[:, -units:] / output_sd, values[:, 2:] ** 2
+        yield design, weights[:, -units:] / output_sd, values[:, 2:] ** 2, output_sd
 
 
 def conditionals(
     model: Model, draws: Draws, x: np.ndarray, y: np.ndarray, x_test: np.ndarray
 ) -> Iterator[Conditional]:
     rows, units = len(x), model.network.width + 1
-    for design, output_layer, noise in designs(model, draws, np.concatenate([x, x_test])):
+    for design, output_layer, noise, _ in designs(model, draws, np.concatenate([x, x_test])):
         train, test = design[:, :rows], design[:, rows:]
         if units <= rows:
             inverse_root = noisy_inverse_root(train.mT @ train, noise)

@@ -48,10 +48,14 @@ def relative_rounding(kernel: Kernel, x: np.ndarray, prior_variances: np.ndarray
 
 
 def errors_of(
-    rounding: float, train_variances: np.ndarray, test_variances: np.ndarray, a: np.ndarray, w: np.ndarray
+    rounding: float,
+    train_variances: np.ndarray,
+    test_variances: np.ndarray,
+    a: np.ndarray,
+    squared_w: np.ndarray,
 ) -> Errors:
-    """The variances are the prior's, and `w` has a column per test row."""
-    squared_u = train_variances @ w**2 + test_variances
+    """The variances are the prior's, and `squared_w` is `train_variances @ w**2` for each test row."""
+    squared_u = squared_w + test_variances
     # The factorisation's own error grows with the root of the number of terms in its sums.
     error = _SAFETY * (rounding + EPSILON * np.sqrt(len(a)))
     return Errors(error * np.sqrt(squared_u * (train_variances @ a**2)), error * squared_u)

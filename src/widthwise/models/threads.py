@@ -5,13 +5,17 @@ process that is ten times slower than a single thread, at every size. Independen
 """
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import cache
+from typing import TypeVar
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
 
 # BLAS's setting belongs to the whole process, so the first caller to enter sets it, and the last restores it.
 _turn, _limit = threading.Lock(), ExitStack()
@@ -55,3 +59,11 @@ def side_by_side(most: int) -> Iterator[ThreadPoolExecutor]:
             yield pool
         finally:
             pool.shutdown(cancel_futures=True)
+
+
+def in_turn(work: Callable[[Task], Result], tasks: Sequence[Task], most: int = 8) -> Iterator[Result]:
+    """Yields the results in order. It works side by side, but on no more tasks than it has threads."""
+    with side_by_side(most) as pool:
+        step = max(min(_cores, most), 1)
+        for start in range(0, len(tasks), step):
+            yield from pool.map(work, tasks[start : start + step])

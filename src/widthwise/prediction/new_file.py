@@ -33,7 +33,9 @@ _UNWRITTEN = (
 )
 
 
-def predict_file(model: Fitted, new: Path, out: Path, noise: bool, reading: Reading) -> list[str]:
+def predict_file(
+    model: Fitted, new: Path, out: Path, noise: bool, levels: list[float], reading: Reading
+) -> list[str]:
     """Writes a row for each of the file's, which is empty if that lacks an input. Returns what to report."""
     write, outputs = _writer(out), Outputs(out.parent, [out.name], inputs=[new])
     outputs.check()
@@ -46,7 +48,7 @@ def predict_file(model: Fitted, new: Path, out: Path, noise: bool, reading: Read
 
     tick(0)
     with progress.running():
-        found = model.table(rows.values, noise, tick)
+        found = model.table(rows.values, noise, levels, tick)
     if "predicted" in found:  # or an empty row would turn classes that are whole numbers into floats
         found["predicted"] = found["predicted"].astype(object)
     found = found.set_axis(np.flatnonzero(rows.is_whole)).reindex(range(len(rows.is_whole)))
@@ -60,7 +62,9 @@ def predict_file(model: Fitted, new: Path, out: Path, noise: bool, reading: Read
     wrote = f"Wrote {counted(len(found), 'row')} of {model.target!r}, by {model.label}, to {out}."
     if "sd" in found:
         of_f = f"the function's; add {Setting('noise', True)} for a new observation's"
-        wrote += " The sd is a new observation's." if noise else f" The sd is {of_f}."
+        wrote += f" The sd {'and quantiles are' if levels else 'is'} " + (
+            "a new observation's." if noise else f"{of_f}."
+        )
     return [*notes, wrote]
 
 

@@ -3,18 +3,18 @@
 import numpy as np
 
 from widthwise.compiling import inline, inner
-from widthwise.samplers.hmc.layout import TILE, Model, Work, first_row
-from widthwise.samplers.hmc.tiles import (
-    BLOCK,
+from widthwise.samplers.hmc.activating import activate
+from widthwise.samplers.hmc.layout import BLOCK, Model, Work, first_row
+from widthwise.samplers.simd.lanes import Pointer, pointer, shift, splat_single
+from widthwise.samplers.simd.tiles import (
+    TILE,
     Five,
-    activate,
     add_products,
     add_totals,
     broadcast,
     load,
     store,
 )
-from widthwise.samplers.simd.lanes import Pointer, pointer, shift, splat_single
 
 
 @inline

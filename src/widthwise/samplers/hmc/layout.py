@@ -11,8 +11,9 @@ import numpy as np
 
 from widthwise.compiling import inline
 from widthwise.samplers.simd.lanes import LANES, aligned_zeros
+from widthwise.samplers.simd.tiles import TILE
 
-TILE = 5  # units that are computed together
+BLOCK = 64  # lanes of rows, few enough that five units' values stay in the fastest cache
 
 Status = Any  # in annotations: one record of STATUS
 STATUS = np.dtype(
@@ -165,17 +166,6 @@ def group_of(model: Model, row: int) -> int:
 
 def allocate(*shape: int) -> np.ndarray:
     return aligned_zeros(*shape, dtype=np.float32)
-
-
-def in_lanes(x: np.ndarray) -> np.ndarray:
-    """Lays out x and a column of ones as (lanes of rows, columns, LANES), padded to an even length."""
-    rows, inputs = x.shape
-    length = 2 * -(-rows // (2 * LANES))
-    padded = np.zeros((length * LANES, inputs + 1))
-    padded[:rows, :inputs], padded[:rows, inputs] = x, 1
-    design = allocate(length, inputs + 1, LANES)
-    design[:] = padded.reshape(length, LANES, inputs + 1).swapaxes(1, 2)
-    return design
 
 
 def weights_shape(model: Model) -> tuple[int, int]:

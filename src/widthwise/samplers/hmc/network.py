@@ -8,9 +8,17 @@ import numpy as np
 
 from widthwise.compiling import inner
 from widthwise.samplers.hmc import later_layers
-from widthwise.samplers.hmc.layout import TILE, Model, Work, is_plain
-from widthwise.samplers.hmc.tiles import BLOCK, activate, add_products, add_totals, broadcast, load, store
+from widthwise.samplers.hmc.activating import activate
+from widthwise.samplers.hmc.layout import BLOCK, Model, Work, is_plain
 from widthwise.samplers.simd.lanes import pointer, shift, splat_single
+from widthwise.samplers.simd.tiles import (
+    TILE,
+    add_products,
+    add_totals,
+    broadcast,
+    load,
+    store,
+)
 
 
 @inner

@@ -17,10 +17,12 @@ from widthwise.samplers.hmc.layout import (
     Model,
     State,
     allocate,
-    in_lanes,
     weights_shape,
 )
 from widthwise.samplers.interface import Problem
+from widthwise.samplers.simd.tiles import (
+    in_lanes,
+)
 
 _NOISE_OF_LABELS = math.sqrt(2)  # Steps are set by the noise, and a label tells at most as much of f as this.
 

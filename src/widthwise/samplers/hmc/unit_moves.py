@@ -7,12 +7,14 @@ import numpy as np
 from widthwise.compiling import inline, inner
 from widthwise.samplers.hmc import forces
 from widthwise.samplers.hmc.density import misfit, residual_sums, scale
-from widthwise.samplers.hmc.layout import GAUSSIAN, TILE, Model, Status, Work, first_row
+from widthwise.samplers.hmc.layout import BLOCK, GAUSSIAN, Model, Status, Work, first_row
 from widthwise.samplers.hmc.network import forward
 from widthwise.samplers.hmc.random import normal, uniform
-from widthwise.samplers.hmc.tiles import BLOCK
 from widthwise.samplers.simd.activations import SHARP
 from widthwise.samplers.simd.lanes import Pointer, pointer, shift, splat_single, total
+from widthwise.samplers.simd.tiles import (
+    TILE,
+)
 
 
 @inner

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from widthwise.data.scaling import Scaling
-from widthwise.fitting.fitted import Assessment, Fitted, Tick, Training
+from widthwise.fitting.fitted import Assessment, Fitted, Training
 from widthwise.fitting.posterior import Posterior
 from widthwise.fitting.predictors import Classifier, GaussianPredictor
 from widthwise.models.likelihoods import Categorical
@@ -103,7 +103,7 @@ class _WithoutSd(Fitted[_Predictor]):
     def predict(self, x: Any) -> np.ndarray:
         return self.predictor.means(self._rows(x).values)
 
-    def table(self, values: np.ndarray, noise: bool = False, tick: Tick = lambda _: None) -> pd.DataFrame:
+    def table(self, values: np.ndarray, *_: Any) -> pd.DataFrame:
         return pd.DataFrame({"mean": self.predictor.means(values), "sd": np.nan})
 
     def assess(self, values: np.ndarray, y: np.ndarray) -> Assessment:

@@ -1,57 +1,13 @@
-"""The pieces of the network's matrix products, which are taken five units by two lanes of rows at a time.
-
-Ten running sums keep both of a core's multipliers busy and still fit in its sixteen registers.
-"""
+"""Turning a tile of units' inputs into their values and slopes."""
 
 import numpy as np
 
 from widthwise.compiling import inline, inner
 from widthwise.samplers.activation_table import RELU
-from widthwise.samplers.hmc.layout import TILE, Model
+from widthwise.samplers.hmc.layout import Model
 from widthwise.samplers.simd.activations import rounded_relu, value_and_slope
-from widthwise.samplers.simd.lanes import Lanes, Pointer, splat_single, total
-
-Five = tuple[Lanes, Lanes, Lanes, Lanes, Lanes]
-
-BLOCK = 64  # lanes of rows, few enough that five units' values stay in the fastest cache
-
-
-@inline
-def add_products(sums: Five, five: Five, one: Lanes) -> Five:
-    a, b, c, d, e = sums
-    return a + five[0] * one, b + five[1] * one, c + five[2] * one, d + five[3] * one, e + five[4] * one
-
-
-@inline
-def load(start: Pointer) -> Five:
-    return start[0], start[1], start[2], start[3], start[4]
-
-
-@inline
-def store(start: Pointer, five: Five) -> None:
-    start[0], start[1], start[2], start[3], start[4] = five
-
-
-@inline
-def broadcast(weights: np.ndarray, row: int, unit: int) -> Five:
-    at = weights[row, np.uint64(unit) :]
-    return (
-        splat_single(at[0]),
-        splat_single(at[1]),
-        splat_single(at[2]),
-        splat_single(at[3]),
-        splat_single(at[4]),
-    )
-
-
-@inline
-def add_totals(gradient: np.ndarray, row: int, unit: int, sums: Five) -> None:
-    at = gradient[row, np.uint64(unit) :]
-    at[0] += total(sums[0])
-    at[1] += total(sums[1])
-    at[2] += total(sums[2])
-    at[3] += total(sums[3])
-    at[4] += total(sums[4])
+from widthwise.samplers.simd.lanes import Pointer
+from widthwise.samplers.simd.tiles import TILE, Five
 
 
 @inner
