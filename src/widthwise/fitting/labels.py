@@ -32,17 +32,14 @@ class LabelPosterior(Fitted[Classifier]):
 
     def log_probabilities(self, values: np.ndarray, tick: Tick = lambda _: None) -> np.ndarray:
         """A predictor that knows only the training rows' classes gives any other a probability of 0."""
-        logs, step = (
-            np.full((len(values), len(self.classes)), -np.inf),
-            _ROWS_TIMES_CLASSES // len(self.classes),
-        )
-        for start in range(0, len(values), step):
-            found = self.predictor.log_probabilities(self.scaling.inputs(values[start : start + step]))
-            known = (
-                slice(None) if found.shape[1] == len(self.classes) else np.unique(self.training.y).astype(int)
-            )
-            logs[start : start + step, known] = found
-            tick(len(found))
+        parts = []
+        for x in self._parts(values):
+            parts.append(self.predictor.log_probabilities(x))
+            tick(len(x))
+        if (found := np.concatenate(parts)).shape[1] == len(self.classes):
+            return found
+        logs = np.full((len(values), len(self.classes)), -np.inf)
+        logs[:, np.unique(self.training.y).astype(int)] = found
         return logs
 
     def to_arviz(self) -> Any:
@@ -58,9 +55,9 @@ class LabelPosterior(Fitted[Classifier]):
         """The squared error is Brier's score. The NLL is missing where it would be infinite."""
         is_class, stability = y[:, None] == np.arange(len(self.classes)), None
         if isinstance(self.predictor, DrawnClassifier):
-            by_draw = self.predictor.log_probabilities_by_draw(self.scaling.inputs(values))
-            stability = Stability.of(by_draw[:, is_class], np.exp(by_draw) - is_class, self.predictor.chains)
-            logs = logsumexp(by_draw, axis=0) - np.log(len(by_draw))
+            halves = np.hstack([self.predictor.by_half_chain(x) for x in self._parts(values)])
+            stability = Stability.of(halves[:, is_class], np.exp(halves) - is_class, self.predictor.chains)
+            logs = logsumexp(halves, axis=0) - np.log(len(halves))
         else:
             logs = self.log_probabilities(values)
         nll = -np.where(is_class, logs, -np.inf).max(axis=1)
@@ -71,6 +68,10 @@ class LabelPosterior(Fitted[Classifier]):
             "is_right": logs.argmax(axis=1) == y,
         }
         return Assessment(self._as_table(logs).assign(**losses), stability)
+
+    def _parts(self, values: np.ndarray) -> list[np.ndarray]:
+        step = _ROWS_TIMES_CLASSES // len(self.classes)
+        return np.split(self.scaling.inputs(values), range(step, len(values), step))
 
     def _as_table(self, logs: np.ndarray) -> pd.DataFrame:
         columns = {f"p_{name}": np.exp(own) for name, own in zip(self.classes, logs.T, strict=True)}
