@@ -125,8 +125,8 @@ class TestOneComparison:
 
     def test_edited_draws_are_refused(self, compared, tmp_path):
         out = shutil.copytree(compared[1], tmp_path / "copy")
-        (out / "limits.json").write_text((out / "limits.json").read_text().replace("1", "2"))
-        with pytest.raises(WidthwiseError, match=r"limits\.json"):
+        (out / "limits.npz").write_bytes((out / "limits.npz").read_bytes().replace(b"1", b"2"))
+        with pytest.raises(WidthwiseError, match=r"limits\.npz"):
             widthwise.load(out, model="nngp")
 
 

@@ -222,3 +222,10 @@ def test_each_combination_is_taken_as_it_is_or_refused_with_a_way_that_works(sam
 def test_refusals(y, given, words):
     with pytest.raises(widthwise.WidthwiseError, match=words):
         widthwise.compare(X.assign(y=y), target="y", **given)
+
+
+@pytest.mark.parametrize("outlier", [0, 1e6])
+def test_student_noise_copes_with_a_target_that_has_no_other_noise(outlier):
+    y = 2 * X["a"] - X["b"]
+    model = widthwise.NNGPRegressor(likelihood="student").fit(X, y + outlier * (X.index == 7))
+    assert np.abs(model.predict(X) - y).max() < 0.05 + 1e-5 * outlier

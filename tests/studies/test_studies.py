@@ -181,7 +181,9 @@ def test_a_sweep_of_ones_own_runs_only_the_studies_that_it_asks_for():
     assert studies_of() == studies_of(device="cpu") == studies_of(seed=1, studies="all") == list(STUDIES)
     assert studies_of(widths=[3]) == ["widths"]
     assert studies_of(widths=[3], spectra={"draws": 1000}) == ["widths", "spectra"]
-    assert studies_of(preset="quick", datasets=3) == [study for study in STUDIES if study != "real_data"]
+    assert studies_of(preset="quick", datasets=3) == [
+        study for study in STUDIES if study not in ("real_data", "heavy_tails")
+    ]
     assert (
         studies_of(studies="spectra") == studies_of(studies="spectra", wide={"datasets": 500}) == ["spectra"]
     )
@@ -207,14 +209,16 @@ def test_a_cell_that_two_studies_share_is_sampled_once_for_the_most_datasets():
     assert [(cell.network.width, cell.datasets) for cell in distinct_cells(config)] == [(6, 3), (300, 2)]
 
 
-def test_depth_is_a_factor_that_only_nuts_takes():
+def test_depth_is_a_factor_that_only_some_samplers_take():
     cells = expand_cells(tiny_config(depths=[1, 2], widths=[2], generators={"arccos": [1]}))
     found = {(cell.network.depth, cell.sampler, cell.matched) for cell in cells}
     assert found == {(1, "nuts", True), (1, "collapsed", True), (1, "quadrature", True), (2, "nuts", False)}
     with pytest.raises(
-        WidthwiseError, match=r"collapsed handles one hidden layer, and depth is 2; set samplers to \[nuts\]"
+        WidthwiseError, match=r"collapsed handles one hidden layer, and depth is 2; set samplers to \[hmc\]"
     ):
         expand_cells(tiny_config(depths=[1, 2], samplers=["collapsed"]))
+    inferred = expand_cells(tiny_config(depths=[1, 2], samplers=["collapsed"], weight_variances=["infer"]))
+    assert [cell.sampler for cell in inferred] == ["hmc", "nuts"]  # under which stores hold them
 
 
 @pytest.mark.parametrize(

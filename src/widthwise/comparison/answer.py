@@ -91,7 +91,7 @@ def decide(entries: list[Entry], longer: str, relevance: pd.DataFrame) -> Answer
         f"{headline}.",
         margin,
         by_depth,
-        why.sentence(steps, relevance, wins),
+        why.sentence(steps, entries, relevance, wins),
         _trust(doubted, longer),
         leader.method.name if leader else None,
         pd.DataFrame(

@@ -47,7 +47,7 @@ def steps(entries: list[Entry], leader: Entry | None, among: int) -> pd.DataFram
     return table.assign(share=gained / (gained.sum() or math.nan))
 
 
-def sentence(table: pd.DataFrame, relevance: pd.DataFrame, network_wins: bool) -> str:
+def sentence(table: pd.DataFrame, entries: list[Entry], relevance: pd.DataFrame, network_wins: bool) -> str:
     """Finite width counts as a cause only if the verdict calls it a win."""
     gains, idle, is_undecided = list[str](), [], False
     for row in table.iloc[1:].itertuples():
@@ -63,12 +63,19 @@ def sentence(table: pd.DataFrame, relevance: pd.DataFrame, network_wins: bool) -
         else:
             is_undecided = True
     clauses = [listed(gains, "and")] if gains else []
+    scores = {entry.method.name: entry.scored for entry in entries}
+    rungs = table[table["step"] != FINITE_WIDTH]
+    foot, best = (scores[rungs["model"][place]] for place in (0, rungs["nll"].idxmin()))
+    if not rungs["clear"].any() and (whole := Gap.of(best, foot, among=max(len(rungs) - 1, 1))).wins:
+        size = f"{-whole.mean:.3f} ({-whole.high:.3f} to {-whole.low:.3f})"
+        clauses.insert(0, f"the other NNGPs lower the NLL by {size} in all, but by no one clear step")
+        idle = [cause for cause in idle if cause == FINITE_WIDTH]
     if idle:
         clauses.append(f"there is no clear gain {listed([f'from {cause}' for cause in idle], 'or')}")
     if is_undecided:
         clauses.append(f"{FINITE_WIDTH} is undecided")
-    foot = "the plain NNGP" if table["step"][0] == "plain" else "the NNGP as given"
-    return f"Why: starting from {foot}, {'; '.join(clauses)}."
+    start = "the plain NNGP" if table["step"][0] == "plain" else "the NNGP as given"
+    return f"Why: starting from {start}, {'; '.join(clauses)}."
 
 
 def _mostly(shares: pd.DataFrame) -> str:

@@ -80,8 +80,8 @@ class Marginal:
 
 class Point:
     def __init__(self, marginal: Marginal, position: np.ndarray, roughly: bool) -> None:
-        model, y = marginal.model, marginal.targets
-        prior, (rows, outputs) = model.prior.at(marginal.values_at(position)), y.shape
+        model, y, values = marginal.model, marginal.targets, marginal.values_at(position)
+        prior, (rows, outputs) = model.prior.at(values), y.shape
         self._marginal, self._prior, self.position = marginal, prior, position
         self._gain, bias_variance = prior.variances(1, 1)
         self.noise_variances, self._noise_slopes = marginal.noise_at(position)
@@ -95,7 +95,9 @@ class Point:
             np.multiply(self._layers[-1][0], self._gain, out=covariance)
             covariance += bias_variance
         signal = covariance.trace() / rows
-        is_resolved = coarseness(model) * signal < MAX_SIGNAL_TO_NOISE * np.median(self.noise_variances)
+        # This limit must not depend on latent variables, or drawing them could put the chain beyond it.
+        noise_sd = (model.hyperparameters | values).get("noise_sd", 1.0)
+        is_resolved = coarseness(model) * signal < MAX_SIGNAL_TO_NOISE * noise_sd**2
         covariance.flat[:: rows + 1] += self.noise_variances + marginal.nugget * signal
         self._root, failed = lapack.dpotrf(covariance.T, lower=True, overwrite_a=True)
         if failed or not is_resolved:
