@@ -82,7 +82,7 @@ def scoring_packs(blocks: Iterable[Block]) -> list[Pack]:
 
 def _shape(cell: Cell) -> tuple[Any, ...]:
     inferred = tuple(cell.model.inferred.items()) if cell.prior else None
-    return cell.sampler, cell.settings, cell.workload, inferred
+    return cell.sampler, cell.settings, cell.workload, inferred, cell.model.prior.name
 
 
 def _baselines(cell: Cell) -> tuple[str, str]:

@@ -58,6 +58,10 @@ class EstimatedClasses(Classifier):
 
     def __init__(self, estimator: Any, training: Training, columns: list[str] | None = None) -> None:
         self._columns, self._count = columns, training.model.network.outputs + 1
+        if np.ptp(training.y) == 0:  # which many estimators refuse, and a fold may have
+            from sklearn.dummy import DummyClassifier  # slow to import
+
+            estimator = DummyClassifier()
         self.estimator = estimator.fit(pd.DataFrame(training.x, columns=columns), training.y.astype(int))
 
     def log_probabilities(self, x: np.ndarray) -> np.ndarray:
