@@ -85,6 +85,12 @@ def full_limits():
         yield
 
 
+@pytest.fixture
+def no_ladder(monkeypatch):
+    """Leaves a comparison only its own limit, since the rungs take minutes under a plugin's activation."""
+    monkeypatch.setattr("widthwise.tables.methods.limit.RUNGS", ())
+
+
 @pytest.fixture(scope="session")
 def once(tmp_path_factory):
     """A function that returns a named folder, which `fill` has filled once for all the workers."""

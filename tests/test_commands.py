@@ -57,7 +57,8 @@ def test_the_recorded_hash_is_of_the_bytes_that_were_read(
 
 def test_a_target_of_two_values_and_a_constant_test_target_get_notes(compiled_hmc):
     table = pd.DataFrame({"x": np.linspace(0, 1, 20), "y": np.arange(20) % 2})
-    notes = widthwise.compare(table, table[::2], target="y", widths=[6], max_iterations=100, folds=2).notes
+    brief = {"widths": [6], "max_iterations": 100, "folds": 2, "likelihood": "gaussian"}
+    notes = widthwise.compare(table, table[::2], target="y", **brief).notes
     assert any("only two values" in note and "widthwise classify" in note for note in notes)
     assert any("the same in every test row" in note for note in notes)
 

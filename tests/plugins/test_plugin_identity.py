@@ -176,7 +176,7 @@ def test_a_plugins_limit_keeps_to_a_noise_that_it_can_resolve():
     np.testing.assert_allclose(model.predict(x[1:] - 0.1), np.sin(x[1:, 0] - 0.1), atol=0.01)
 
 
-def test_compare_notices_a_variable_that_changed_after_the_decorator(tmp_path, monkeypatch):
+def test_compare_notices_a_variable_that_changed_after_the_decorator(tmp_path, monkeypatch, no_ladder):
     gain = 1
 
     @widthwise.activation

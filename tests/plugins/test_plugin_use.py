@@ -116,7 +116,17 @@ def test_resampling_refuses_another_version_of_the_plugin(swept):
 @pytest.mark.parametrize(
     ("name", "options"),
     [
-        ("compare", ["--target=y", "--drop=side", "--widths=12", "--sampler=collapsed", "--max-sweeps=200"]),
+        (
+            "compare",
+            [
+                "--target=y",
+                "--drop=side",
+                "--widths=12",
+                "--sampler=collapsed",
+                "--max-sweeps=200",
+                "--folds=2",
+            ],
+        ),
         ("regress", ["--target=y", "--drop=side"]),
         ("classify", ["--target=side", "--drop=y"]),
     ],

@@ -115,7 +115,7 @@ def test_each_samplers_predictions_are_reproduced(tmp_path, compiled_sampler, op
     assert_reproduces(tmp_path, frame[:3])
 
 
-def test_a_plugins_model_loads_only_with_its_file(tmp_path, compiled_sampler):
+def test_a_plugins_model_loads_only_with_its_file(tmp_path, compiled_sampler, no_ladder):
     code = "@widthwise.activation\ndef soft(z, xp):\n    return z / xp.sqrt(1 + z**2)\n"
     plugin, frame = write_plugin(tmp_path / "mine.py", code), houses(20).drop(columns="kind")
     with forgetting_plugins(), blank_pictures():
