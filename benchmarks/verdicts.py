@@ -141,7 +141,7 @@ def simulated(out: Path, *kinds: str) -> None:
 
 def real_table(tables: Path, name: str) -> pd.DataFrame:
     """Returns the inputs, and then the target."""
-    table = pd.read_csv(tables / f"{name}.csv").drop(columns=["cooling_load"], errors="ignore")
+    table = pd.read_csv(tables / f"{name}.csv").drop(columns=["cooling_load"], errors="ignore").astype(float)
     return table.assign(target=table.pop(table.columns[-1] if TARGETS[name] == -1 else TARGETS[name]))
 
 

@@ -113,6 +113,25 @@ def test_two_numbers_are_labels_and_a_folder_predicts_as_the_result_does(tmp_pat
         assert set(loaded.predict(X)) == {0, 3}
 
 
+@pytest.mark.parametrize(
+    "y", [X["a"] > 0, pd.cut(X["a"], [-9, 0, 1.8, 9], labels=[2, 12, 7])], ids=["bool", "int"]
+)
+def test_predicted_labels_equal_a_frames_own(y, tmp_path, no_ladder):
+    result = widthwise.compare(X.assign(y=y), target="y", out=tmp_path, **BRIEF)
+    assert list(result.model().classes) == sorted(set(y))
+    assert np.mean(widthwise.load(tmp_path).predict(X) == np.array(y)) > 0.9
+    assert any("one or two rows" in note and ": 7." in note for note in result.cautions) == (y.dtype != bool)
+
+
+def test_under_the_papers_prior_student_noise_is_the_second_step():
+    result = widthwise.compare(
+        X.assign(y=SPOILT), target="y", prior="gaussian", likelihood="student", **BRIEF
+    )
+    assert list(result.why["model"][:3]) == ["nngp plain", "nngp", "nngp relevance"]
+    assert result.why["gain"][1] > 1 and abs(result.why["gain"][2]) < 0.5
+    assert result.model("nngp student") is result.model("nngp (student)") is result.model("nngp")
+
+
 @pytest.mark.parametrize("given", [{"likelihood": "gaussian"}, {"noise_sd": 0.3}])
 def test_two_numbers_can_still_be_a_quantity(given):
     result = widthwise.compare(X[["a"]].assign(y=1 * (X["a"] > 0)), target="y", **BRIEF, **given)
@@ -212,7 +231,7 @@ def test_each_combination_is_taken_as_it_is_or_refused_with_a_way_that_works(sam
         (SPECIES, {"select_by": "nll"}, "is for Gaussian noise"),
         (SPECIES, {"baselines": ["ntk"]}, "takes no labels; use baselines=.*matern"),
         (SPECIES, {"baselines": {"ridge": Ridge()}}, "predict_proba"),
-        (SPECIES, {"test": X.assign(y="other")}, "a class that no training row has"),
+        (SPECIES, {"test": X.assign(y="other")}, "the class 'other', which no training row has"),
         (np.arange(60) % 21, {"likelihood": "categorical"}, "21 classes, and networks take 2 to 20"),
         (CLEAN, {"likelihood": "studnet"}, "student"),
         (CLEAN, {"depths": [1, 2], "depth": 3}, "leave one out"),

@@ -173,7 +173,7 @@ def _label(entry: Entry) -> str:
 def _listed(entries: list[Entry], word: str) -> str:
     labels = [_label(entry) for entry in entries]
     if len(labels) > _MOST_LISTED + 1:
-        labels[_MOST_LISTED:] = [f"{len(labels) - _MOST_LISTED} other models"]
+        labels[_MOST_LISTED:] = [f"any of {len(labels) - _MOST_LISTED} others"]
     return listed(labels, word)
 
 

@@ -22,7 +22,9 @@ _FEW_COLOURS = ["#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00"
 
 def reliability(models: list[LabelPosterior], tested: pd.DataFrame) -> tuple[Figure, pd.DataFrame]:
     """Draws how often a class is right against the probability that it was given, over all classes."""
-    figure, grid = style.panels(1, len(models), panel_width=4.35, sharex=True, sharey=True)
+    figure, grid = style.panels(
+        1, len(models), panel_width=8.7 / max(len(models), 2), sharex=True, sharey=True
+    )
     frames = []
     for axes, model in zip(grid[0], models, strict=True):
         rows, (name, colour) = tested[tested["model"] == model.name], name_and_colour(model)
@@ -49,7 +51,7 @@ def reliability(models: list[LabelPosterior], tested: pd.DataFrame) -> tuple[Fig
 
 
 def confusion(models: list[LabelPosterior], tested: pd.DataFrame) -> tuple[Figure, pd.DataFrame]:
-    figure, grid = style.panels(1, len(models), panel_width=4.35, sharey=True)
+    figure, grid = style.panels(1, len(models), panel_width=8.7 / max(len(models), 2), sharey=True)
     classes, frames = pd.Index(models[0].classes), []
     labels = _labels(models[0])
     for axes, model in zip(grid[0], models, strict=True):
@@ -67,7 +69,7 @@ def confusion(models: list[LabelPosterior], tested: pd.DataFrame) -> tuple[Figur
         slant: dict[str, Any] = {"rotation": 45, "ha": "right"} if len("".join(labels)) > 36 else {}
         axes.set_xticks(range(len(classes)), labels, parse_math=False, **slant)
         axes.set(
-            title=f"{name_and_colour(model)[0]}: {rows['is_right'].mean():.1%} right",
+            title=f"{name_and_colour(model)[0]}\n{rows['is_right'].mean():.1%} right",
             xlabel="Predicted class",
         )
         axes.grid(False)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from widthwise.data.selection import NOISE_SDS, VARIANCES
 from widthwise.fitting.fitted import Fitted, Training
+from widthwise.models.model import Hyperparameters
 from widthwise.remedies import Setting
 from widthwise.tables.options import Options
 from widthwise.tables.trust import FEW_ROWS
@@ -16,6 +17,7 @@ def on_edges(models: list[Fitted], options: Options) -> Iterator[str]:
             at_edge.setdefault(place, []).append(model.label)
     for (name, edge), labels in at_edge.items():
         advice = f"To see how much that matters, fix it with {Setting(name)}."
+        advice = advice if name in Hyperparameters._fields else ""  # the others have no option
         if not options.standardize:
             advice = f"It is meant for standardised data, so try without {Setting('standardize', False)}."
         elif (name, edge) == ("noise_sd", "lower"):
@@ -24,7 +26,7 @@ def on_edges(models: list[Fitted], options: Options) -> Iterator[str]:
             f"The {name.replace('_', ' ')} sits at the {edge} edge of its hyperprior for "
             f"{', '.join(labels)}, so the hyperprior, and not only the "
             f"data, decides it. {advice}"
-        )
+        ).rstrip()
 
 
 def on_selection(training: Training, options: Options) -> Iterator[str]:

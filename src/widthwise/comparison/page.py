@@ -60,9 +60,10 @@ def in_a_frame(result: Comparison, tested: pd.DataFrame) -> str:
 
 
 def _drawings(result: Comparison, tested: pd.DataFrame) -> dict[str, tuple[Figure, pd.DataFrame]]:
-    """The figures of two models show the leading network and its own limit."""
+    """Figures of single models show the leading network and its own limit, and errors the one to use too."""
     shown = map(result.models.get, reversed(result.why["model"].tolist()))
     models: list[Any] = [model for model in shown if model and not math.isnan(model.width)]
+    scored: list[Any] = list(dict.fromkeys([*models, result.models[result.answer.model]]))
     drawn = {"ladder": why_plots.ladder(result)}
     if leader := result.answer.leader:
         drawn |= {"gaps": plots.gaps(result), "kernel": why_plots.kernel(result)}
@@ -70,12 +71,12 @@ def _drawings(result: Comparison, tested: pd.DataFrame) -> dict[str, tuple[Figur
         drawn["relevance"] = why_plots.relevance(result)
         drawn |= {"directions": why_plots.directions(result.models[leader])} if leader else {}
     if result.are_classes:
-        drawn |= {"errors": class_plots.confusion(models, tested), "effects": class_plots.effects(models)}
-        return drawn | {"calibration": class_plots.reliability(models, tested)}
-    drawn |= {"errors": plots.errors(models, tested), "calibration": plots.calibration(tested)}
+        drawn |= {"errors": class_plots.confusion(scored, tested), "effects": class_plots.effects(models)}
+        return drawn | {"calibration": class_plots.reliability(scored, tested)}
+    drawn |= {"errors": plots.errors(scored, tested), "calibration": plots.calibration(tested)}
     if len(models[0].inputs) == 1 and not models[0].categories:
         return drawn | {"fit": fit_plots.curve(models)}
-    return drawn | {"predicted": plots.predicted(models, tested), "effects": fit_plots.effects(models)}
+    return drawn | {"predicted": plots.predicted(scored, tested), "effects": fit_plots.effects(models)}
 
 
 def _page(result: Comparison, pngs: dict[str, bytes]) -> str:

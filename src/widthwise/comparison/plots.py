@@ -93,7 +93,9 @@ def colour_of(model: str) -> str:
 def predicted(models: list[Posterior], tested: pd.DataFrame) -> tuple[Figure, pd.DataFrame]:
     shown = tested[tested["model"].isin([model.name for model in models])]
     shown = shown[["width", "split", "row", "observed", "mean", "model"]]
-    figure, grid = style.panels(1, len(models), panel_width=4.35, sharex=True, sharey=True)
+    figure, grid = style.panels(
+        1, len(models), panel_width=8.7 / max(len(models), 2), sharex=True, sharey=True
+    )
     for axes, model in zip(grid[0], models, strict=True):
         rows, (name, colour) = shown[shown["model"] == model.name], name_and_colour(model)
         axes.axline((rows["observed"].iloc[0],) * 2, slope=1, color="0.35", linewidth=0.8)
@@ -104,7 +106,9 @@ def predicted(models: list[Posterior], tested: pd.DataFrame) -> tuple[Figure, pd
 
 
 def errors(models: list[Posterior], tested: pd.DataFrame) -> tuple[Figure, pd.DataFrame]:
-    figure, grid = style.panels(1, len(models), panel_width=4.35, sharex=True, sharey=True)
+    figure, grid = style.panels(
+        1, len(models), panel_width=8.7 / max(len(models), 2), sharex=True, sharey=True
+    )
     shown = []
     for axes, model in zip(grid[0], models, strict=True):
         rows = tested[tested["model"] == model.name]
@@ -124,7 +128,7 @@ def errors(models: list[Posterior], tested: pd.DataFrame) -> tuple[Figure, pd.Da
         )
         axes.plot(rows["observed"], rows["error"], "o", color=colour, markersize=3)
         covered = (rows["error"].abs() <= rows["margin"]).mean()
-        axes.set(title=f"{name}: {covered:.0%} of the bars cross zero", xlabel="Observed target")
+        axes.set(title=f"{name}\n{covered:.0%} of the bars cross zero", xlabel="Observed target")
         shown.append(rows)
     grid[0, 0].set_ylabel("Predicted minus observed")
     return figure, pd.concat(shown)

@@ -50,7 +50,8 @@ class Comparison:
     def model(self, width: float | str | None = None) -> Fitted:
         """Returns the recommended model, or that of a width or a name. `math.inf` is the NNGP."""
         widths = {name: model.width for name, model in self.models.items()}
-        model = self.models[choose_model(widths, self.answer.model if width is None else width)]
+        rungs = {name: saved["rung"] for name, saved in self.run["models"].items()}
+        model = self.models[choose_model(widths, self.answer.model if width is None else width, rungs)]
         model.warn_if_doubtful()
         return model
 
@@ -77,6 +78,7 @@ class Comparison:
             title = (
                 f"Scores for {self.run['target']!r} {self.scored_on}. NLL is the log loss; lower is better."
             )
+        title += " The folds of the training rows chose the model." if self.has_test_file else ""
         key = _KEY + (
             " With student, it also allows for outliers." if "student" in set(answer.table["rung"]) else ""
         )

@@ -89,9 +89,12 @@ def run(
     rows, test_rows = read(train, test, replace(reading, classes=are_classes), options)
     options.suit(rows.are_classes)
     if test_rows and rows.are_classes and (unknown := test_rows.values[:, -1] < 0).any():
+        table = test_rows.source
+        assert table
+        label = (table.labels or table.values[:, -1].tolist())[unknown.argmax()]
         raise WidthwiseError(
-            f"row {test_rows.numbers[unknown][0]} of the test rows, counting from 0, has a class that no "
-            "training row has; check its spelling, or leave it out"
+            f"{table.path} has the class {label!r}, which no training row has; check its spelling, or leave "
+            "those rows out"
         )
     job = Job(rows, options, test_rows, out, Progress(progress))
     contest, early = Contest(job), job.notes

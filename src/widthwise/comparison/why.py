@@ -4,7 +4,7 @@ import math
 
 import pandas as pd
 
-from widthwise.tables.methods.limit import RUNGS
+from widthwise.tables.methods.limit import steps_for
 from widthwise.tables.path import Entry, best_limit
 from widthwise.tables.trust import Gap
 from widthwise.wording import listed
@@ -28,7 +28,7 @@ def steps(entries: list[Entry], leader: Entry | None, among: int) -> pd.DataFram
     limits = {entry.method.rung: entry for entry in entries if entry.method.is_limit}
     climb = {
         step or "as given": limits[step]
-        for step in (None, *(rung.kind.removeprefix("nngp ") for rung in RUNGS))
+        for step in (None, *steps_for(entries[0].method.options))
         if step in limits
     }
     rows, below = [], list[Entry]()
@@ -58,6 +58,8 @@ def sentence(table: pd.DataFrame, entries: list[Entry], relevance: pd.DataFrame,
             named = _mostly(shares) if row.step == "relevance" else ""
             size = f"{row.gain:.3f} ({row.gain_low:.3f} to {row.gain_high:.3f})"
             gains.append(f"{cause}{named} {'by a further' if gains else 'lowers the NLL by'} {size}")
+        elif row.step == "student" and table["step"][0] != "plain":  # the NNGP as given has that noise too
+            continue
         elif row.trusted:
             idle.append(cause)
         else:

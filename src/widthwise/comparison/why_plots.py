@@ -33,13 +33,16 @@ def ladder(result: Comparison) -> tuple[Figure, pd.DataFrame]:
         )
     scores.set_yticks(table.index, [f"{row.step}\n({row.model})" for row in table.itertuples()])
     scores.set(xlabel="Held-out NLL (lower is better)", ylim=(-0.5, len(table) - 0.5))
+    for axes in (scores, gains):
+        axes.locator_params(axis="x", nbins=5)
     gains.set_xlabel("Gain over the best step below, with its 95% interval")
     return figure, table
 
 
 def relevance(result: Comparison) -> tuple[Figure, pd.DataFrame]:
     inputs = result.models["nngp"].inputs
-    table = result.relevance.assign(input=result.relevance.groupby("model").cumcount() + 1)
+    table = result.relevance[result.relevance["model"].isin(_of_leading_depth(result))]
+    table = table.assign(input=table.groupby("model").cumcount() + 1)
     shares = table.pivot(index="input", columns="model", values="relevance")[table["model"].unique()]
     shown = shares.loc[shares.mean(axis=1).nlargest(_MOST_INPUTS).index]
     figure, grid = style.panels(1, 1, panel_width=8.3)
@@ -75,16 +78,21 @@ def directions(network: Fitted) -> tuple[Figure, pd.DataFrame]:
 def kernel(result: Comparison) -> tuple[Figure, pd.DataFrame]:
     """The distance is 1 minus the centred kernel alignment, so neither a scale nor an offset counts."""
     limits = [name for name in result.why["model"] if name.startswith("nngp")]
-    networks = [name for name, model in result.models.items() if model.predictor.fit]
+    networks = [name for name in _of_leading_depth(result) if result.models[name].predictor.fit]
     kernels = {name: learned.mean_kernel(result.models[name]) for name in [*limits, *networks]}
     distances = pd.DataFrame(
         {own: [1 - np.vdot(kernels[own], kernels[limit]) for limit in limits] for own in networks}, limits
     )
-    figure, grid = style.panels(1, 1)
-    _bars(grid[0, 0], distances, limits)
-    grid[0, 0].set(ylabel="Distance between kernels (1 - CKA)", xlabel="From the kernel of")
+    figure, grid = style.panels(1, 1, panel_width=5.5)
+    _bars(grid[0, 0], distances, [name.partition(" depth")[0] for name in limits])
+    grid[0, 0].set(ylabel="Distance (1 - CKA)", xlabel="From the kernel of")
     numbers = distances.rename_axis("limit").reset_index()
     return figure, numbers.melt("limit", var_name="model", value_name="distance")
+
+
+def _of_leading_depth(result: Comparison) -> list[str]:
+    depths = result.answer.table.set_index("model")["depth"]
+    return list(depths.index[depths == depths[result.answer.leader or "nngp"]])
 
 
 def _bars(axes: Axes, table: pd.DataFrame, labels: list[str]) -> None:
@@ -95,4 +103,5 @@ def _bars(axes: Axes, table: pd.DataFrame, labels: list[str]) -> None:
         axes.bar(at, values, size, color=colour_of(str(model)), label=model)
     slant: dict[str, Any] = {"rotation": 40, "ha": "right"} if len("".join(labels)) > 60 else {}
     axes.set_xticks(range(len(table)), labels, parse_math=False, **slant)
-    axes.legend(loc="upper right")
+    axes.margins(y=0.3)
+    axes.legend(loc="upper right", ncols=3)

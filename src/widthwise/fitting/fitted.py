@@ -111,14 +111,21 @@ def in_prose(name: str) -> str:
     return known.get(name, name.replace("nngp ", "the NNGP with ")) + (is_deeper and f" at depth {depth}")
 
 
-def choose_model(widths: Mapping[str, float], wanted: float | str) -> str:
-    """Returns the name of the model with this name or this width, among these."""
+def choose_model(
+    widths: Mapping[str, float], wanted: float | str, rungs: Mapping[str, Any] | None = None
+) -> str:
+    """Returns the name of the model with this name or this width, among these.
+
+    The networks' own limit also answers to the rung that it stands for, and to its label in the answer.
+    """
     for name, width in widths.items():
-        if wanted in (name, width):
+        rung = width == math.inf and (rungs or {}).get(name)
+        if wanted in (
+            name,
+            width,
+            *([name.replace("nngp", f"nngp {rung}"), f"{name} ({rung})"] if rung else []),
+        ):
             return name
-    # Every ladder has these two rungs, and the networks' own limit takes the place of one that it equals.
-    if {"nngp plain", "nngp relevance"} - widths.keys() == {wanted}:
-        return "nngp"
     if isinstance(wanted, str):
         raise OptionError("model", f"is {wanted!r}; choose from {', '.join(map(repr, widths))}")
     known = ", ".join(f"{width:g}" for width in widths.values() if not math.isnan(width))

@@ -47,8 +47,11 @@ class LabelPosterior(Fitted[Classifier]):
         return self.predictor.to_arviz(self.layout.names[:-1])
 
     def table(self, values: np.ndarray, noise: bool, levels: Sequence[float], tick: Tick) -> pd.DataFrame:
-        if levels:
-            raise OptionError("quantiles", "is for a quantity, and this model gives classes; leave it out")
+        if levels or noise:
+            raise OptionError(
+                "quantiles" if levels else "noise",
+                "is for a quantity, and this model gives classes; leave it out",
+            )
         return self._as_table(self.log_probabilities(values, tick))
 
     def assess(self, values: np.ndarray, y: np.ndarray) -> Assessment:

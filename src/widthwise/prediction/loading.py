@@ -89,7 +89,10 @@ def _of_folder(folder: Path, wanted: float | str | None, split: int) -> Fitted:
     check_whole("split", split, 0, run["options"]["splits"] - 1)  # they all share the fit to every row
     widths = {name: float(saved["width"]) for name, saved in run["models"].items()}
     recommended = run["answer"]["model"] if "answer" in run else "nngp"
-    return open_model(folder, record, run, choose_model(widths, recommended if wanted is None else wanted))
+    rungs = {name: saved["rung"] for name, saved in run["models"].items()}
+    return open_model(
+        folder, record, run, choose_model(widths, recommended if wanted is None else wanted, rungs)
+    )
 
 
 def _of_a_split(

@@ -91,7 +91,8 @@ def _of_text(cell: str, is_all: bool, is_much: bool, drop: str) -> tuple[str, st
         return "{cell} has another decimal mark than the table is read with", f"check {Setting('decimal')}"
     code = "give {categorical} if it holds categories" if drop else "code it as numbers"
     if is_all:
-        return "{cell} is text, as is the whole column", code + drop
+        labels = "" if drop else ", or if it is a target of labels, use `compare` with its default likelihood"
+        return "{cell} is text, as is the whole column", code + (drop or labels)
     remedy = code if is_much else "give {missing} if it stands for a missing value"
     return "{cell} is not a finite number", f"mend the cell, or {remedy}{drop}"
 

@@ -71,6 +71,7 @@ def run_record(job: Job, entries: list[Entry], reading: Reading, began: dict[str
             models[model.name] = {
                 "kind": entry.method.kind,
                 "width": f"{model.width:g}",
+                "rung": entry.method.rung,
                 "depth": entry.method.options.depth,
                 "target_scale": model.scaling.target_scale,
                 "prior": identity.model_settings(shared.prior, shared.likelihood),

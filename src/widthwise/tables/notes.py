@@ -14,6 +14,7 @@ from widthwise.tables.rows import Rows
 from widthwise.tables.trust import FEW_ROWS
 
 _NAMED = 5
+_RARE = 2  # rows
 
 
 def cautions(job: Job, model: Fitted) -> list[str]:
@@ -41,7 +42,12 @@ def _on_training_rows(rows: Rows, options: Options, has_test_file: bool) -> Iter
         yield "The target has only two values. If they are classes, use `widthwise classify`."
     if len(y) < FEW_ROWS:
         return
-    if rows.are_classes:
+    if rows.classes is not None:
+        if rare := rows.classes[np.bincount(y.astype(int)) <= _RARE].tolist():
+            yield (
+                f"A class with only one or two rows can hardly be learned or scored: "
+                f"{', '.join(map(repr, rare[:_NAMED]))}. If that is a slip of spelling, mend it."
+            )
         for name in [name for name, column in _inputs(rows) if _gives_the_class(column, y)][:_NAMED]:
             yield (
                 f"{name!r} alone gives the class of every row. If it is not known before the class is, give "

@@ -1,6 +1,7 @@
 """The first steps of the path: reading a table, and preparing some of its rows for the models."""
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -23,6 +24,7 @@ from widthwise.reader.columns import Columns, read_test, read_training
 from widthwise.reader.frames import Frame
 from widthwise.reader.new_rows import Layout
 from widthwise.reader.options import Reading
+from widthwise.remedies import Setting
 from widthwise.tables.options import ROBUST_NOISE, Options
 from widthwise.tables.tails import has_heavy_tails
 from widthwise.wording import counted
@@ -52,7 +54,8 @@ class Rows:
     def of_columns(cls, table: Columns, classes: np.ndarray | None) -> "Rows":
         values = table.values.copy()
         if classes is not None:
-            values[:, -1] = pd.Index(classes).get_indexer(table.labels or values[:, -1])
+            known = pd.Index(map(str, classes.tolist()) if table.labels else classes)
+            values[:, -1] = known.get_indexer(table.labels or values[:, -1])
         layout = Layout.of(table.names, table.categories, table.target_column, table.unused)
         groups = np.array(table.groups) if table.groups else None
         return cls(values, table.rows, layout, classes, groups, table, table.notes)
@@ -75,7 +78,8 @@ class Rows:
             remedy = (
                 "check that it is the right one"
                 if len(self.classes) < 2
-                else "merge some, or use `widthwise classify`"
+                else "merge some, use `widthwise classify`, or for a quantity give "
+                f"{Setting('likelihood', 'gaussian')}"
             )
             raise WidthwiseError(
                 f"the target has {counted(len(self.classes), 'class')}, and networks take 2 to "
@@ -110,13 +114,26 @@ def read(train: Source, test: Source | None, reading: Reading, options: Options)
     sources = _source("train", train), None if test is None else _source("test", test)
     table = read_training(sources[0], reading)
     classes = np.unique(table.labels) if table.labels else None
-    if reading.classes is None and classes is None and options.chooses_likelihood:
+    if classes is not None and (reading.classes is None or options.likelihood == Categorical.name):
+        classes = _typed(classes)
+    elif reading.classes is None and options.chooses_likelihood:
         classes = _two_numbers(table.values[:, -1])
     rows = Rows.of_columns(table, classes)
     rows = rows if options.keep_copies else rows.without_copies()
     if sources[1] is None:
         return rows, None
     return rows, Rows.of_columns(read_test(sources[1], reading, table), rows.classes)
+
+
+def _typed(labels: np.ndarray) -> np.ndarray:
+    """Labels that spell truth values or numbers as Python does become those, to equal a DataFrame's own."""
+    kinds: list[Any] = [{"True": True, "False": False}.get, int, float]
+    for kind in kinds:
+        with suppress(ValueError):
+            values = np.array([kind(label) for label in labels.tolist()])
+            if values.dtype != object and list(map(str, values.tolist())) == labels.tolist():
+                return np.sort(values) if np.isfinite(values).all() else labels
+    return labels
 
 
 def _two_numbers(y: np.ndarray) -> np.ndarray | None:

@@ -109,7 +109,7 @@ def standing(score: Scored, limit: Scored) -> Standing:
     gain = max(found.gain_from_chains, -found.drift)
     doubt = ""
     if not found.error <= tolerance or (found.gain_from_chains > tolerance and not gap.wins):
-        doubt = f"its chains disagree on the NLL by {max(found.error, found.gain_from_chains):.2f}"
+        doubt = f"its chains disagree on the NLL by {max(found.error, found.gain_from_chains):.3f}"
     elif found.drift > tolerance or (gain > tolerance and not gap.wins):
-        doubt = f"its NLL still {'rose' if found.drift > 0 else 'fell'} by {abs(found.drift):.2f} in the run"
+        doubt = f"its NLL still {'rose' if found.drift > 0 else 'fell'} by {abs(found.drift):.3f} in the run"
     return Standing(doubt, not doubt and gain <= tolerance, gain > SETTLED)

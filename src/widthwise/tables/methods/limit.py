@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import replace
-from typing import ClassVar
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from widthwise.fitting.fitted import Training
 from widthwise.fitting.of_limits import OfLimit, of_limit
 from widthwise.models.likelihoods import GaussianNoise, Noise, StudentNoise
 from widthwise.models.model import TABLE_NOISE, Model
-from widthwise.models.priors import DirectionsPrior, GaussianPrior, Prior, RelevancePrior, rungs_for
+from widthwise.models.priors import LADDER, DirectionsPrior, GaussianPrior, Prior, RelevancePrior, rungs_for
 from widthwise.samplers.convergence import PROBE_COUNT
 from widthwise.samplers.interface import Fit, Problem
 from widthwise.tables.methods.method import Method
@@ -31,9 +30,9 @@ class Limit(Method):
         options = self.options
         if options.given or options.to_select or not options.standardize or options.must_tune:
             return None
-        if options.prior == RelevancePrior.name:
-            return StudentNoise.name if self.is_robust else RelevancePrior.name
-        return None if self.is_robust else "plain"
+        if self.is_robust:
+            return StudentNoise.name
+        return RelevancePrior.name if options.prior == RelevancePrior.name else "plain"
 
     def fit(self, training: Training, sampled: tuple[Problem, Fit] | None) -> OfLimit:
         x, y, _, model = training
@@ -44,7 +43,7 @@ class FreeProcess(Limit):
     """A Gaussian process that no option can handicap: it standardises, and infers every hyperparameter."""
 
     width = math.nan
-    prior: ClassVar[type[Prior]]
+    prior: type[Prior]
     may_be_robust = True  # whether it takes Student-t noise where the networks do
 
     @property
@@ -69,11 +68,19 @@ class Plain(FreeProcess):
 
 
 class WithRelevance(FreeProcess):
-    kind, prior, may_be_robust = "nngp relevance", RelevancePrior, False
+    kind, prior = "nngp relevance", RelevancePrior
+
+    def __init__(self, options: Options) -> None:
+        super().__init__(options)
+        self.may_be_robust = steps_for(options).index("student") < steps_for(options).index("relevance")
 
 
 class WithStudentNoise(FreeProcess):
-    kind, prior = "nngp student", RelevancePrior
+    kind = "nngp student"
+
+    def __init__(self, options: Options) -> None:
+        super().__init__(options)
+        self.prior = RelevancePrior if options.prior == RelevancePrior.name else GaussianPrior
 
 
 class WithDirections(FreeProcess):
@@ -81,6 +88,13 @@ class WithDirections(FreeProcess):
 
 
 RUNGS = (Plain, WithRelevance, WithStudentNoise, WithDirections)
+
+
+def steps_for(options: Options) -> list[str]:
+    """Student-t noise comes right above the networks' own prior, so that their own limit is a rung."""
+    steps = list(LADDER)
+    steps.insert(2 if options.prior == RelevancePrior.name else 1, StudentNoise.name)
+    return steps
 
 
 def ladder(options: Options, inputs: int, is_robust: bool = False) -> list[Method]:
