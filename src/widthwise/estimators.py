@@ -116,7 +116,12 @@ class BNNRegressor(_Regressor, _Network):
 
 @dataclass(eq=False, repr=False)
 class BNNClassifier(_Classifier, _Network):
-    """The same network for 2 to 20 classes, under the softmax of one output per class."""
+    """The network of `BNNRegressor` for 2 to 20 classes, under the softmax of one output per class.
+
+    It takes the same parameters, but has no noise to set:
+
+        BNNClassifier(width=50, random_state=0).fit(x, labels).predict_proba(new_x)
+    """
 
 
 @dataclass(eq=False, repr=False)

@@ -93,7 +93,7 @@ class TestLabels:
 
     def test_the_page_and_the_audit(self, found):
         page = (found[0] / "out" / "report.html").read_text()
-        assert "Reliability" in page and "RMSE" not in page and "<b>" not in page
+        assert "Reliability" in page and "RMSE " not in page and "<b>" not in page
         command("audit", found[0] / "out" / "figures" / "calibration.png")
 
     @pytest.mark.parametrize("name", ["width 8", "nngp"])

@@ -54,12 +54,16 @@ def compare(
 ) -> Comparison:
     """Cross-validates a network of each width, and a ladder of NNGPs, on a table. Says which to use and why.
 
-    `train` and `test` are DataFrames or paths of files, and `target` is a column's name or its number from 1.
-    A target of labels is classified.
-    With `test`, that file measures the win. With `out`, it writes the results there and goes on from any
-    interrupted run that it finds. `progress` reports as it goes. The other keywords are the flags of
-    `widthwise compare`, as in `compare(frame, target="price", widths=[20, 100], group="town")`. `baselines`
-    also takes scikit-learn's estimators by name, as in `baselines=["matern", {"forest": estimator}]`.
+    `train` and `test` are DataFrames or paths of files. With `test`, that file measures the win.
+    `target` is a column's name, or its number from 1. A target of labels is classified.
+    With `out`, it writes the results there, and goes on from any interrupted run that it finds.
+    `progress` reports as it goes.
+
+    The other keywords are the flags of `widthwise compare`. `baselines` also takes scikit-learn's estimators:
+
+        result = compare(frame, target="price", widths=[20, 100], baselines=["matern", {"forest": forest}])
+        print(result)
+        mean, sd = result.model().predict(new_rows, return_std=True)
     """
     inspect.signature(compare).bind(train, target=target, **options)  # refuses an unknown keyword
     reading = Reading(
