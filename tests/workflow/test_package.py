@@ -100,3 +100,15 @@ print(scores[0, 0], ranks.__file__)
     environment = {"PYTHONPATH": str(tmp_path), "HOME": os.devnull}
     printed = subprocess.check_output([sys.executable, "-c", program], env=environment, text=True)
     assert printed.startswith(f"[4. 0. 2.] {tmp_path}")
+
+
+@pytest.mark.slow
+def test_the_readmes_first_command_gives_the_answer_that_it_shows(installed, tmp_path):
+    project, readme = Project.laid_out(tmp_path, installed), (ROOT / "README.md").read_text()
+    shutil.copytree(ROOT / "tests" / "inputs", tmp_path / "tests" / "inputs")
+    printed = project.run(*shlex.split(re.search(r"^widthwise compare .*", readme, re.M)[0], comments=True))
+    shown, found = (
+        re.findall(r"^(?:width \d+|nngp \S+) +\S+ +(\d\.\d+) ", text, re.M) for text in (readme, printed)
+    )
+    assert len(shown) == 5
+    np.testing.assert_allclose(np.array(found, float), np.array(shown, float), atol=0.03)
