@@ -75,3 +75,12 @@ def test_the_compiled_expectation_of_relu_is_numpys():
     # The last row is 0, where the slopes are undefined.
     np.testing.assert_allclose(found[:, :-1, :-1], np.array(expected)[:, :-1, :-1], atol=1e-14)
     np.testing.assert_allclose(arc_cosine.values(cov, variances, variances), expected[0], atol=1e-14)
+
+
+def test_the_quantiles_of_drawn_functions_are_their_order_statistics():
+    f, drawn = (
+        np.random.default_rng(0).normal(size=(200, 3)),
+        {"degrees_of_freedom": np.full(200, 3.0), "noise_sd": np.ones(200)},
+    )
+    mixture = Mixture(np.full(200, -np.log(200)), f, 0 * f, drawn, StudentNoise.inferring_all())
+    np.testing.assert_array_equal(mixture.quantile(0.102, False), np.sort(f, axis=0)[20])

@@ -57,6 +57,8 @@ class Mixture(NamedTuple):
         from scipy.optimize.elementwise import find_root
 
         weights, variances = np.exp(self.log_weights), self.variances
+        if not (noisy or variances.any()):  # the components are points, between which no root lies
+            return np.quantile(self.means, level, axis=0, weights=weights, method="inverted_cdf")
         seen = self._likelihoods if noisy else GaussianNoise(1e-150)
         # The mixture's quantile lies among those of its components.
         reach = 1.001 * seen.reach(level, variances)
