@@ -145,7 +145,7 @@ def evidence(truth, **changes):
 @pytest.mark.parametrize(("truth", "verdict"), [(1, "holds"), (-1, "fails")])
 def test_every_claim_follows_the_evidence(truth, verdict):
     claims = claim_tables(CLAIMS, evidence(truth), {})["claims"]
-    assert list(claims["verdict"]) == [verdict] * 12
+    assert list(claims["verdict"]) == [verdict] * 12 + ["too little data"] * 2  # it has no heavy tails
 
 
 def test_unconverged_fits_decide_nothing():

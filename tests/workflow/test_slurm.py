@@ -50,7 +50,7 @@ def test_the_quick_preset_from_the_wheel(slurm, installed, tmp_path):
     project.run("snakemake", *ON_SLURM, *config)
     assert (pd.read_csv(tmp_path / "results/quick/tables/fits.csv")["status"] == "ok").all()
     drawn = {path.stem for path in tmp_path.glob("results/quick/figures/*.png")}
-    assert FIGURES.keys() - drawn == {"real_data"}
+    assert FIGURES.keys() - drawn == {"real_data", "heavy_tails"}
     assert {path.parent.name.split("_")[-2] for path in project.posteriors()} == {
         "nuts",
         "collapsed",

@@ -65,7 +65,7 @@ def sentence(table: pd.DataFrame, entries: list[Entry], relevance: pd.DataFrame,
         else:
             is_undecided = True
     clauses = [listed(gains, "and")] if gains else []
-    scores = {entry.method.name: entry.scored for entry in entries}
+    scores = {entry.method.name: entry.scored for entry in entries if entry.method.is_limit}
     rungs = table[table["step"] != FINITE_WIDTH]
     foot, best = (scores[rungs["model"][place]] for place in (0, rungs["nll"].idxmin()))
     if not rungs["clear"].any() and (whole := Gap.of(best, foot, among=max(len(rungs) - 1, 1))).wins:
