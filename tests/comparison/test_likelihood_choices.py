@@ -13,6 +13,9 @@ from sklearn.metrics import log_loss
 
 import widthwise
 from widthwise.data.splits import divide
+from widthwise.fitting.fitted import Assessment
+from widthwise.fitting.posterior import Posterior
+from widthwise.models.drawn_limit import draw_hyperparameters
 from widthwise.samplers.registry import SAMPLERS
 from widthwise.tables import rows as rows_module
 from widthwise.tables.methods.network import networks_for
@@ -248,3 +251,22 @@ def test_student_noise_copes_with_a_target_that_has_no_other_noise(outlier):
     y = 2 * X["a"] - X["b"]
     model = widthwise.NNGPRegressor(likelihood="student").fit(X, y + outlier * (X.index == 7))
     assert np.abs(model.predict(X) - y).max() < 0.05 + 1e-5 * outlier
+
+
+@pytest.mark.parametrize("lead", [1, -1])
+def test_the_rung_with_directions_is_drawn_for_longer_only_where_a_network_wins(lead, monkeypatch):
+    real, calls = Posterior.assess, []
+
+    def assess(model, *given):
+        rows, stability = real(model, *given)
+        return Assessment(rows.assign(nll=rows["nll"] - lead * (model.width == 8)), stability)
+
+    def drawn(model, *given, times):
+        calls.append((model.prior.name, times))
+        return draw_hyperparameters(model, *given)
+
+    monkeypatch.setattr(Posterior, "assess", assess)
+    monkeypatch.setattr("widthwise.tables.methods.limit.draw_hyperparameters", drawn)
+    result = widthwise.compare(X.assign(y=CLEAN), target="y", likelihood="gaussian", **BRIEF)
+    assert result.answer.network_wins == (lead > 0)
+    assert calls == [("directions", 5)] * (3 if lead > 0 else 0)

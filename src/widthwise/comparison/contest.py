@@ -3,11 +3,15 @@
 from dataclasses import replace
 
 from widthwise.comparison.answer import leading_network
-from widthwise.tables.methods.limit import Limit, ladder
+from widthwise.fitting.fitted import in_prose
+from widthwise.tables.methods.limit import Limit, WithDirections, ladder
 from widthwise.tables.methods.network import networks_for
 from widthwise.tables.methods.registry import baseline_named
 from widthwise.tables.options import FOLDS
-from widthwise.tables.path import Entry, Job
+from widthwise.tables.path import Entry, Job, Trial, best_limit
+from widthwise.tables.trust import Gap
+
+_TIMES_AS_LONG = 5
 
 
 class Contest:
@@ -36,6 +40,7 @@ class Contest:
             trials, inputs = job.trials(job.options.folds or FOLDS), job.every_row.training.x.shape[1]
             entries += job.enter(ladder(job.options, inputs, any(job.robust)))
             job.cross_validate(entries, trials)
+            _challenge_a_win(job, entries, trials)
         return self.entries
 
     def fit_every_row(self) -> None:
@@ -43,3 +48,19 @@ class Contest:
         leader = leading_network(self.entries)
         for job, entries in self._entries.items():
             job.fit_every_row(entries, briefly=[] if job.test else [e for e in entries if e is not leader])
+
+
+def _challenge_a_win(job: Job, entries: list[Entry], trials: list[Trial]) -> None:
+    """Draws the rung with directions for longer, if a network may win.
+
+    Its chain mixes slowly, in a way that its own stretches do not show, and that flatters a network.
+    """
+    if not (leader := leading_network(entries)):
+        return
+    gap = Gap.of(leader.scored, best_limit(entries).scored)
+    may_win = gap.mean < 0 if job.test else gap.wins  # with a test file, the folds do not decide
+    for entry in entries:
+        if may_win and isinstance(entry.method, WithDirections):
+            job.progress.say(f"Drawing {in_prose(entry.method.name)} for longer, since a network is ahead.")
+            entry.method.times = _TIMES_AS_LONG
+            job.score([entry], trials)

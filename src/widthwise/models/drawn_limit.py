@@ -39,8 +39,13 @@ MARGINALS: dict[type, type[Marginal]] = {
 
 
 @one_blas_thread()
-def draw_hyperparameters(model: Model, x: np.ndarray, y: np.ndarray, gradients: int | None = None) -> Drawn:
-    """Returns draws of all the model's hyperparameters and any latent variables, in the chain's order."""
+def draw_hyperparameters(
+    model: Model, x: np.ndarray, y: np.ndarray, gradients: int | None = None, times: int = 1
+) -> Drawn:
+    """Returns draws of all the model's hyperparameters and any latent variables, in the chain's order.
+
+    The chain takes so many `gradients`, or else so many `times` what is usual for this size.
+    """
     model.likelihood.require("the NNGP", *MARGINALS)
     kind, rng = MARGINALS[type(model.likelihood)], np.random.default_rng(0)
     some = np.sort(np.random.default_rng(0).permutation(len(x))[: kind.most_rows])
@@ -48,7 +53,7 @@ def draw_hyperparameters(model: Model, x: np.ndarray, y: np.ndarray, gradients: 
     used = x.any(axis=0) | (not x.any())
     smaller, x = replace(model, network=replace(model.network, inputs=int(used.sum()))), x[:, used]
     marginal = kind(smaller, np.ascontiguousarray(x[some]), y[some])
-    kept = _chain(marginal, gradients, rng)
+    kept = _chain(marginal, gradients or times * _usual_gradients(marginal), rng)
     if marginal.has_latents and len(some) < len(x):
         kept = _with_every_row(kind(smaller, x, y), [position for position, _ in kept], rng)
     draws = [marginal.values_at(position) | latents for position, latents in kept]
@@ -61,10 +66,13 @@ def draw_hyperparameters(model: Model, x: np.ndarray, y: np.ndarray, gradients: 
     return drawn
 
 
-def _chain(marginal: Marginal, gradients: int | None, rng: np.random.Generator) -> list[_State]:
+def _usual_gradients(marginal: Marginal) -> int:
     model, rows = marginal.model, len(marginal.x)
     work = rows**2 * (model.layer.cost * model.network.depth + model.network.inputs / 100 + rows / 2000)
-    gradients = gradients or int(np.clip(_WORK / work, _FEWEST_GRADIENTS, _MOST_GRADIENTS))
+    return int(np.clip(_WORK / work, _FEWEST_GRADIENTS, _MOST_GRADIENTS))
+
+
+def _chain(marginal: Marginal, gradients: int, rng: np.random.Generator) -> list[_State]:
     point, step, curvatures, states = _near_the_mode(marginal, rng), 0.3, list[np.ndarray](), []
     warmup, spent, made = _WARMUP_SHARE * gradients, 0, 0
     while spent < gradients:
@@ -79,7 +87,7 @@ def _chain(marginal: Marginal, gradients: int | None, rng: np.random.Generator) 
             point = _point(marginal, marginal.renew(point, rng, spent <= warmup))
         if spent > warmup:
             states.append((point.position, marginal.latents))
-    count = min(len(states), max(_DRAWS_TIMES_ROWS // rows, _FEWEST_DRAWS))
+    count = min(len(states), max(_DRAWS_TIMES_ROWS // len(marginal.x), _FEWEST_DRAWS))
     return [states[(n + 1) * len(states) // count - 1] for n in range(count)]
 
 

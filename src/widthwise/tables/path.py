@@ -123,10 +123,10 @@ class Job:
         """
         # Those that need no sampling come first, since they show a fault in the data or the kernel sooner.
         pending = [entry for entry in entries if self._to_sample(entry, trials[0], 0)]
-        self._score([entry for entry in entries if entry not in pending], trials)
+        self.score([entry for entry in entries if entry not in pending], trials)
         while pending:
             limit = best_limit(entries).scored
-            self._score(pending, trials)
+            self.score(pending, trials)
             sampled = {e: e.scored for e in entries if e.sampled and not e.failure}
             for entry, score in sampled.items():
                 found = standing(score, limit)
@@ -171,7 +171,7 @@ class Job:
             raise WidthwiseError(f"the fit failed: {entry.failure}")
         return entry.model
 
-    def _score(self, entries: list[Entry], trials: list[Trial]) -> None:
+    def score(self, entries: list[Entry], trials: list[Trial]) -> None:
         efforts = {entry: entry.effort for entry in entries}
         for entry, models in self.models(efforts, trials, "Sampling the folds").items():
             self.progress.stage = f"Scoring {in_prose(entry.method.name)}"

@@ -8,6 +8,7 @@ import numpy as np
 from widthwise.data.scaling import Scaling
 from widthwise.fitting.fitted import Training
 from widthwise.fitting.of_limits import OfLimit, of_limit
+from widthwise.models.drawn_limit import draw_hyperparameters
 from widthwise.models.likelihoods import GaussianNoise, Noise, StudentNoise
 from widthwise.models.model import TABLE_NOISE, Model
 from widthwise.models.priors import LADDER, DirectionsPrior, GaussianPrior, Prior, RelevancePrior, rungs_for
@@ -24,6 +25,7 @@ class Limit(Method):
     width = math.inf
     is_limit = True
     is_robust = False
+    times = 1  # its usual length, for the chain of its hyperparameters
 
     @property
     def rung(self) -> str | None:
@@ -36,7 +38,10 @@ class Limit(Method):
 
     def fit(self, training: Training, sampled: tuple[Problem, Fit] | None) -> OfLimit:
         x, y, _, model = training
-        return of_limit(Problem(model, x, y, x[:PROBE_COUNT], 0))
+        limit = of_limit(Problem(model, x, y, x[:PROBE_COUNT], 0))
+        if self.times > 1:
+            limit.restore(draw_hyperparameters(model, x, y, times=self.times))
+        return limit
 
 
 class FreeProcess(Limit):
