@@ -132,11 +132,13 @@ def simulated(out: Path, *kinds: str) -> None:
         wins, of_plain = (own.groupby("key")[name].any() for name in ("wins", "beats_plain"))
         print(
             f"{kind}: a network wins on {wins.sum()} of {len(wins)} tables, and beats the plain NNGP on "
-            f"{of_plain.sum()}. On fresh rows, relevance costs the limit {-plain.mean():+.4f} "
-            f"(standard error {plain.sem():.4f}). Of {len(own)} networks, "
-            f"{own['trusted'].sum()} are trusted. Of {own['fresh'].count()} intervals, "
-            f"{own['covered'].sum()} hold the gap on fresh rows."
+            f"{of_plain.sum()}. Of {len(own)} networks, {own['trusted'].sum()} are trusted."
         )
+        if plain.count():
+            print(
+                f"On fresh rows, relevance costs the limit {-plain.mean():+.4f} (standard error "
+                f"{plain.sem():.4f}), and {own['covered'].sum()} of {own['fresh'].count()} intervals hold."
+            )
 
 
 def real_table(tables: Path, name: str) -> pd.DataFrame:
