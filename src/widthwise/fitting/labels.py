@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import logsumexp
 
 from widthwise.errors import OptionError
 from widthwise.fitting.fitted import Assessment, Fitted, Tick
-from widthwise.fitting.predictors import Classifier, DrawnClassifier
+from widthwise.fitting.predictors import Classifier, DrawnClassifier, log_mean
 from widthwise.fitting.stability import Stability
 
 _ROWS_TIMES_CLASSES = 4000  # at once, since each may be held for thousands of draws
@@ -60,7 +59,7 @@ class LabelPosterior(Fitted[Classifier]):
         if isinstance(self.predictor, DrawnClassifier):
             halves = np.hstack([self.predictor.by_half_chain(x) for x in self._parts(values)])
             stability = Stability.of(halves[:, is_class], np.exp(halves) - is_class, self.predictor.chains)
-            logs = logsumexp(halves, axis=0) - np.log(len(halves))
+            logs = log_mean(halves)
         else:
             logs = self.log_probabilities(values)
         nll = -np.where(is_class, logs, -np.inf).max(axis=1)

@@ -126,12 +126,12 @@ class DrawnClassifier(Classifier):
         """The first axis runs over the draws, chain after chain."""
 
     def log_probabilities(self, x: np.ndarray) -> np.ndarray:
-        return _log_mean(self.by_half_chain(x))
+        return log_mean(self.by_half_chain(x))
 
     def by_half_chain(self, x: np.ndarray) -> np.ndarray:
         """Returns the log probabilities that each half of each chain gives by itself."""
-        return np.array([*map(_log_mean, np.array_split(self.log_probabilities_by_draw(x), 2 * self.chains))])
+        return np.array([*map(log_mean, np.array_split(self.log_probabilities_by_draw(x), 2 * self.chains))])
 
 
-def _log_mean(logs: np.ndarray) -> np.ndarray:
+def log_mean(logs: np.ndarray) -> np.ndarray:
     return np.asarray(logsumexp(logs, axis=0) - np.log(len(logs)))

@@ -3,8 +3,8 @@
 One eigendecomposition of the kernel serves every noise level, which leaves an integral over at most two log
 variances. That is summed on a lattice which is shaped like the posterior's peak, and which grows outward
 until the density has died away. A prior with a variance per input has too many for a lattice, and other
-noise has a weight per row, so there they are drawn instead.
- Either way, the predictive distribution is a mixture of Gaussians.
+noise has a weight per row, so there they are drawn instead. Either way, the predictive distribution is a
+mixture of Gaussians.
 """
 
 import math
