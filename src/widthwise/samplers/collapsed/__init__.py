@@ -1,1 +1,1 @@
-"""The sampler with the output layer integrated out; docs/collapsed.md derives it."""
+"""The sampler with the output layer integrated out; docs/samplers.md derives it."""

@@ -1,4 +1,4 @@
-"""Which moves and noise levels a fit gets. docs/collapsed.md gives the reasons."""
+"""Which moves and noise levels a fit gets. docs/samplers.md gives the reasons."""
 
 import math
 

@@ -1,1 +1,1 @@
-"""The sampler for tables of hundreds to thousands of rows; docs/hmc.md explains its moves."""
+"""The sampler for tables of hundreds to thousands of rows; docs/samplers.md explains its moves."""
