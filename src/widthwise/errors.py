@@ -9,7 +9,16 @@ from widthwise.remedies import Setting
 
 
 class WidthwiseError(ValueError):
-    """Its message names the thing that is wrong, the cause and the remedy."""
+    """The error for bad input. Its message names the thing that is wrong, the cause and the remedy.
+
+    Examples
+    --------
+    >>> try:
+    ...     widthwise.nngp_kernel([[0.0]], [[1.0]], activation="rellu", weight_variance=1, bias_variance=1)
+    ... except widthwise.WidthwiseError as error:
+    ...     print(error)
+    activation 'rellu' is unknown; did you mean 'relu'?
+    """
 
 
 class OptionError(WidthwiseError):

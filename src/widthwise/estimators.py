@@ -16,6 +16,7 @@ from widthwise.fitting.fitted import Fitted, unconverged
 from widthwise.models.network import MAX_SEED, MAX_WIDTH
 from widthwise.plugins.loading import load_plugins
 from widthwise.reader.limits import MAX_ROWS
+from widthwise.tables.docstrings import describing_options
 from widthwise.tables.methods.classifier import IndicatorRegression
 from widthwise.tables.methods.limit import Limit
 from widthwise.tables.methods.network import networks_for
@@ -49,13 +50,39 @@ class _Estimator(ModelOptions, BaseEstimator):
 
 class _Regressor(RegressorMixin, _Estimator):
     def fit(self, X: Any, y: Any) -> Self:
+        """Fits the model, and returns the estimator.
+
+        Parameters
+        ----------
+        X : array or DataFrame of shape (n, d)
+            The inputs, as up to 5,000 rows of numbers. Rows that are copies of others are left out.
+        y : array of shape (n,)
+            The targets.
+
+        Examples
+        --------
+        >>> x = np.linspace(-2, 2, 20)[:, None]
+        >>> regressor = widthwise.NNGPRegressor(prior="gaussian").fit(x, np.sin(x[:, 0]))
+        """
         x, y = validate_data(self, X, y, dtype=np.float64, y_numeric=True, ensure_min_samples=2)
         self.posterior_ = self._fitted(self._rows(x, y))
         self.posterior_.warn_if_doubtful(ConvergenceWarning)
         return self
 
     def predict(self, X: Any, return_std: bool = False) -> Any:
-        """Returns the mean at each row and, with `return_std`, the function's sd there, without noise."""
+        """Returns the mean at each row or, with `return_std`, the means and the standard deviations.
+
+        Parameters
+        ----------
+        X : array or DataFrame of shape (m, d)
+            The rows to predict at, with the columns that `fit` was given.
+        return_std : bool, default False
+            Whether to return the function's sd too. It does not include the noise.
+
+        Examples
+        --------
+        >>> mean, sd = regressor.predict(new_rows, return_std=True)
+        """
         x = self._new_rows(X)
         mean, sd = self.posterior_.moments(x)
         return (mean, sd) if return_std else mean
@@ -63,6 +90,20 @@ class _Regressor(RegressorMixin, _Estimator):
 
 class _Classifier(ClassifierMixin, _Estimator):
     def fit(self, X: Any, y: Any) -> Self:
+        """Fits the model, and returns the estimator.
+
+        Parameters
+        ----------
+        X : array or DataFrame of shape (n, d)
+            The inputs, as up to 5,000 rows of numbers. Rows that are copies of others are left out.
+        y : array of shape (n,)
+            Each row's class.
+
+        Examples
+        --------
+        >>> x = np.linspace(-2, 2, 20)[:, None]
+        >>> classifier = widthwise.NNGPClassifier().fit(x, x[:, 0] > 0)
+        """
         x, labels = validate_data(self, X, y, dtype=np.float64, ensure_min_samples=2)
         check_classification_targets(labels)
         self.posterior_ = self._fitted(self._rows(x, labels, are_classes=True))
@@ -71,13 +112,46 @@ class _Classifier(ClassifierMixin, _Estimator):
         return self
 
     def predict(self, X: Any) -> np.ndarray:
+        """Returns each row's most probable class.
+
+        Parameters
+        ----------
+        X : array or DataFrame of shape (m, d)
+            The rows to predict at, with the columns that `fit` was given.
+
+        Examples
+        --------
+        >>> labels = classifier.predict(new_rows)
+        """
         places = self.predict_log_proba(X).argmax(axis=1)
         return self.classes_[places]
 
     def predict_proba(self, X: Any) -> np.ndarray:
+        """Returns a row of probabilities for each row of `X`, in the order of `classes_`.
+
+        Parameters
+        ----------
+        X : array or DataFrame of shape (m, d)
+            The rows to predict at, with the columns that `fit` was given.
+
+        Examples
+        --------
+        >>> confidence = classifier.predict_proba(new_rows).max(axis=1)
+        """
         return np.exp(self.predict_log_proba(X))
 
     def predict_log_proba(self, X: Any) -> np.ndarray:
+        """Returns the logarithms of the probabilities that `predict_proba` gives.
+
+        Parameters
+        ----------
+        X : array or DataFrame of shape (m, d)
+            The rows to predict at, with the columns that `fit` was given.
+
+        Examples
+        --------
+        >>> logs = classifier.predict_log_proba(new_rows)
+        """
         x = self._new_rows(X)
         return self.posterior_.log_probabilities(x)
 
@@ -106,27 +180,85 @@ class _Network(_Estimator, SamplerOptions, RegressionOptions):
         return replace(model, doubt=doubt or None)
 
 
+@describing_options()
 @dataclass(eq=False, repr=False)
 class BNNRegressor(_Regressor, _Network):
-    """A Bayesian neural network of finite width. Its parameters are the options of `widthwise.compare`.
+    """A Bayesian neural network of finite width, as a scikit-learn regressor.
 
-    It gives a ConvergenceWarning if neither its function nor its held-out score can be trusted.
+    If its function does not converge, its score on one fold is judged as `widthwise.compare` would judge it.
+    It gives a ConvergenceWarning if that cannot be trusted either, or if it is too narrow for its sampler.
+
+    Parameters
+    ----------
+    width : int, default 50
+        The number of hidden units per layer.
+    random_state : int or RandomState, optional
+        The seed of the draws.
+    {options}
+
+    Attributes
+    ----------
+    posterior_ : Posterior
+        The fitted model, which also gives quantiles, draws and densities.
+
+    Examples
+    --------
+    >>> regressor = widthwise.BNNRegressor(width=50, random_state=0).fit(x, y)
+    >>> mean, sd = regressor.predict(new_rows, return_std=True)
     """
 
 
+@describing_options()
 @dataclass(eq=False, repr=False)
 class BNNClassifier(_Classifier, _Network):
     """The network of `BNNRegressor` for 2 to 20 classes, under the softmax of one output per class.
 
-    It takes the same parameters, but has no noise to set:
+    Parameters
+    ----------
+    width : int, default 50
+        The number of hidden units per layer.
+    random_state : int or RandomState, optional
+        The seed of the draws.
+    noise_sd : None
+        Labels have no noise, so leave it out.
+    likelihood : {"auto", "categorical"}, default "auto"
+        Both mean the softmax.
+    {options}
 
-        BNNClassifier(width=50, random_state=0).fit(x, labels).predict_proba(new_x)
+    Attributes
+    ----------
+    classes_ : ndarray
+        The sorted classes.
+    posterior_ : LabelPosterior
+        The fitted model, as `widthwise.load` would return it.
+
+    Examples
+    --------
+    >>> widthwise.BNNClassifier(width=50, random_state=0).fit(x, labels).predict_proba(new_rows)
     """
 
 
+@describing_options()
 @dataclass(eq=False, repr=False)
 class NNGPRegressor(_Regressor, RegressionOptions):
-    """The infinite-width limit of `BNNRegressor`."""
+    """The infinite-width limit of `BNNRegressor`, as a scikit-learn regressor.
+
+    Parameters
+    ----------
+    {options}
+
+    Attributes
+    ----------
+    posterior_ : Posterior
+        The fitted model, which also gives quantiles, draws and densities.
+
+    Examples
+    --------
+    >>> x = np.linspace(-2, 2, 20)[:, None]
+    >>> regressor = widthwise.NNGPRegressor(prior="gaussian").fit(x, np.sin(x[:, 0]))
+    >>> regressor.predict([[-1.0], [1.0]]).round(1)
+    array([-0.8,  0.8])
+    """
 
     def _fitted(self, rows: Rows) -> Fitted:
         options = Options(**self.get_params())
@@ -135,9 +267,30 @@ class NNGPRegressor(_Regressor, RegressionOptions):
         return model
 
 
+@describing_options()
 @dataclass(eq=False, repr=False)
 class NNGPClassifier(_Classifier):
-    """The classifier of `widthwise.nngp_classify`. After `fit`, `prior_` holds its hyperparameters."""
+    """The classifier of `widthwise.nngp_classify`, as a scikit-learn estimator.
+
+    Parameters
+    ----------
+    {options}
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        The sorted classes.
+    posterior_ : LabelPosterior
+        The fitted model, as `widthwise.load` would return it.
+    prior_ : Hyperparameters
+        The `weight_variance`, `bias_variance` and `noise_sd` that were given or chosen.
+
+    Examples
+    --------
+    >>> x = np.linspace(-2, 2, 20)[:, None]
+    >>> widthwise.NNGPClassifier().fit(x, x[:, 0] > 0).predict([[-1.0], [1.0]])
+    array([False,  True])
+    """
 
     def _fitted(self, rows: Rows) -> Fitted:
         options = Options(**self.get_params(), input_scaling="fan_in", prior="gaussian")

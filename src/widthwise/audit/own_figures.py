@@ -19,11 +19,26 @@ FilePath = str | os.PathLike[str]
 
 
 def save_figure(figure: Any, path: FilePath, sources: Iterable[FilePath] | FilePath, **options: Any) -> Path:
-    """Saves a Matplotlib figure as a PDF or PNG that `widthwise audit` can trace to the fits.
+    """Saves a figure that `widthwise audit` can trace to the fits, and returns its path.
 
-    `sources` are the CSV files that it was drawn from, as sweeps or comparisons wrote them. `options` go to
-    `Figure.savefig`. The record vouches for the sources, and not for what was done with their numbers.
-    An existing file is replaced only if it is as `save_figure` wrote it.
+    Parameters
+    ----------
+    figure : matplotlib.figure.Figure
+        The figure to save.
+    path : str or path
+        The file to write, which ends in .pdf or .png. An existing file is replaced only if it is as
+        `save_figure` wrote it.
+    sources : path or list of paths
+        The CSV files that the figure was drawn from, as sweeps or comparisons wrote them. The record vouches
+        for the sources, and not for what was done with their numbers.
+    **options
+        Keywords for `Figure.savefig`.
+
+    Examples
+    --------
+    >>> source = "results/quick/tables/width_curves.csv"
+    >>> axes = pd.read_csv(source).plot.scatter("width", "delta_nll_tuned", logx=True)
+    >>> widthwise.save_figure(axes.figure, "mine.pdf", sources=[source])
     """
     target = Path(path)
     if target.suffix.lower() not in (".pdf", ".png"):

@@ -32,7 +32,27 @@ Cells = tuple[list[str], dict[str, list[str]]]  # a table's heading, and each mo
 
 @dataclass(frozen=True)
 class Comparison:
-    """Tables are in the target's units. The NNGP is the model `nngp`, and comes last of its depth."""
+    """What `compare` found. Printing it gives the terminal's report, and a notebook shows the page.
+
+    Tables are in the target's units. The NNGP is the model `nngp`, and comes last of its depth.
+
+    Attributes
+    ----------
+    answer : Answer
+        It has the `model` to use, its `width`, the widths that it is `tied_with`, `network_wins`, `trusted`,
+        the sentences `headline`, `margin`, `why` and `trust`, and the `table` of answer.csv.
+    summary, splits, predictions, why, relevance, discounted : DataFrame
+        The tables that the CSV files of these names hold.
+    notes : list of str
+        Remarks on the table and the fits. `cautions` has those that could make the answer mislead.
+    run : dict
+        What run.json holds.
+
+    Examples
+    --------
+    >>> result = widthwise.compare(frame, target="price")
+    >>> result.answer.network_wins, result.summary[["model", "nll"]]
+    """
 
     summary: pd.DataFrame
     predictions: pd.DataFrame
@@ -48,7 +68,19 @@ class Comparison:
     render: Callable[[], str] | None = field(default=None, repr=False)  # draws the report, for a notebook
 
     def model(self, width: float | str | None = None) -> Fitted:
-        """Returns the recommended model, or that of a width or a name. `math.inf` is the NNGP."""
+        """Returns a model that was fitted to every row, and warns if its fit is doubtful.
+
+        Parameters
+        ----------
+        width : float or str, optional
+            The model's width, or its name in `summary`. `math.inf` is the NNGP. By default it is the
+            recommended model.
+
+        Examples
+        --------
+        >>> result.model().predict(new_rows)
+        >>> result.model("nngp plain").predict(new_rows)
+        """
         widths = {name: model.width for name, model in self.models.items()}
         rungs = {name: saved["rung"] for name, saved in self.run["models"].items()}
         model = self.models[choose_model(widths, self.answer.model if width is None else width, rungs)]

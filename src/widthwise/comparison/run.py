@@ -22,6 +22,7 @@ from widthwise.reader.options import Reading
 from widthwise.remedies import Setting
 from widthwise.samplers.sampler import Sampler
 from widthwise.store.provenance import begin_record
+from widthwise.tables.docstrings import describing_options
 from widthwise.tables.folder import publish, run_record, working
 from widthwise.tables.notes import cautions
 from widthwise.tables.options import AUTO, Options
@@ -43,6 +44,7 @@ _OF_READING = [each for each in fields(Reading) if each.name not in ("target", "
 _OF_THE_PATH = [each for each in fields(Options) if each.default is not MISSING]
 
 
+@describing_options(Options, Reading)
 def compare(
     train: Source,
     test: Source | None = None,
@@ -54,16 +56,38 @@ def compare(
 ) -> Comparison:
     """Cross-validates a network of each width, and a ladder of NNGPs, on a table. Says which to use and why.
 
-    `train` and `test` are DataFrames or paths of files. With `test`, that file measures the win.
-    `target` is a column's name, or its number from 1. A target of labels is classified.
-    With `out`, it writes the results there, and goes on from any interrupted run that it finds.
-    `progress` reports as it goes.
+    Parameters
+    ----------
+    train : DataFrame or path
+        The table. Every column but the target is an input, unless it is dropped. A frame's index is ignored,
+        True and False count as 1 and 0, and a column of pandas' `category` type is categorical.
+    test : DataFrame or path, optional
+        Test rows with the same columns. They measure the win, and the folds still choose the model.
+    target : str or int
+        The column to predict, by its name or by its number from 1. A target of labels is classified.
+    out : path, optional
+        The folder to write the results to. An interrupted run that is found there is resumed.
+    progress : bool, default False
+        Whether to report progress as it goes.
+    baselines : list, optional
+        Other models to score on the same folds: "linear", "matern", "ntk", or a dict of scikit-learn
+        estimators by name. A clone of each estimator is fitted to a DataFrame in the table's own units, with
+        a column per category. If its `predict` takes `return_std`, that sd counts as a new observation's;
+        otherwise it is scored on RMSE alone. For labels it needs `predict_proba`. A folder holds no code, so
+        an estimator is never recommended or loaded, but `result.model(name)` returns it.
+    {options}
 
-    The other keywords are the flags of `widthwise compare`. `baselines` also takes scikit-learn's estimators:
+    Returns
+    -------
+    Comparison
+        It has the `answer`, the tables of scores, and the fitted models.
 
-        result = compare(frame, target="price", widths=[20, 100], baselines=["matern", {"forest": forest}])
-        print(result)
-        mean, sd = result.model().predict(new_rows, return_std=True)
+    Examples
+    --------
+    >>> baselines = ["matern", {"forest": RandomForestRegressor()}]
+    >>> result = widthwise.compare(frame, target="price", widths=[20, 100], baselines=baselines)
+    >>> print(result)
+    >>> mean, sd = result.model().predict(new_rows, return_std=True)
     """
     inspect.signature(compare).bind(train, target=target, **options)  # refuses an unknown keyword
     reading = Reading(

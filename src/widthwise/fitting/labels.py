@@ -17,16 +17,42 @@ _ROWS_TIMES_CLASSES = 4000  # at once, since each may be held for thousands of d
 
 @dataclass(eq=False, repr=False)
 class LabelPosterior(Fitted[Classifier]):
-    """`x` is a DataFrame, whose columns are matched by name, or an array with those of `inputs` in order."""
+    """A fitted model of labels. It has the sorted `classes`, and says what it is as a `Posterior` does.
+
+    Examples
+    --------
+    >>> classifier = widthwise.load("classified")
+    >>> pd.DataFrame(classifier.predict_proba(new_rows), columns=classifier.classes)
+    """
 
     classes: np.ndarray = field(kw_only=True)  # sorted
 
     def predict(self, x: Any) -> np.ndarray:
-        """Returns each row's most probable class."""
+        """Returns each row's most probable class.
+
+        Parameters
+        ----------
+        x : DataFrame or array
+            The rows to predict at. A DataFrame is matched by name, and an array has the order of `inputs`.
+
+        Examples
+        --------
+        >>> labels = classifier.predict(new_rows)
+        """
         return self.classes[self.log_probabilities(self._rows(x).values).argmax(axis=1)]
 
     def predict_proba(self, x: Any) -> np.ndarray:
-        """Returns a row of probabilities for each row of `x`, in the order of `classes`."""
+        """Returns a row of probabilities for each row of `x`, in the order of `classes`.
+
+        Parameters
+        ----------
+        x : DataFrame or array
+            The rows to predict at. A DataFrame is matched by name, and an array has the order of `inputs`.
+
+        Examples
+        --------
+        >>> confidence = classifier.predict_proba(new_rows).max(axis=1)
+        """
         return np.exp(self.log_probabilities(self._rows(x).values))
 
     def log_probabilities(self, values: np.ndarray, tick: Tick = lambda _: None) -> np.ndarray:
@@ -42,7 +68,12 @@ class LabelPosterior(Fitted[Classifier]):
         return logs
 
     def to_arviz(self) -> Any:
-        """Returns ArviZ's inference data, with the outputs `f` at the probes."""
+        """Returns ArviZ's inference data, with the outputs `f` at the probes.
+
+        Examples
+        --------
+        >>> arviz.summary(classifier.to_arviz(), var_names="f")
+        """
         return self.predictor.to_arviz(self.layout.names[:-1])
 
     def table(self, values: np.ndarray, noise: bool, levels: Sequence[float], tick: Tick) -> pd.DataFrame:

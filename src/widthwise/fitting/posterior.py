@@ -20,10 +20,32 @@ _FEW_ROWS = 2000  # up to this many, predictions take no short cut
 
 
 class Posterior(Fitted[Predictor]):
-    """Predicts in the target's units, at rows in the inputs' own units.
+    """A fitted model of a quantity. It predicts in the target's units, at rows in the inputs' own units.
 
-    `x` is a DataFrame, whose columns are matched by name, or an array with the columns of `inputs` in order.
+    `widthwise.load` and `Comparison.model` return one, and a regressor keeps one as `posterior_`.
     Predictions are of the function f. With `noise=True` they are of a new observation, f plus noise.
+
+    Attributes
+    ----------
+    name : str
+        The model's name, such as "width 50" or "nngp".
+    width : float
+        The hidden units per layer: infinite for the NNGP, and NaN for any other model.
+    inputs : list of str
+        The columns that it predicts from, in order.
+    target : str
+        The column that it predicts.
+    categories : dict
+        The categories of each categorical input.
+    converged : bool
+        Whether the function converged, if the model was sampled.
+    doubt : str or None
+        The reason why its predictions may not be the posterior's, if there is one.
+
+    Examples
+    --------
+    >>> model = widthwise.load("out")
+    >>> mean, sd = model.predict(new_rows, return_std=True)
     """
 
     @property
@@ -31,7 +53,21 @@ class Posterior(Fitted[Predictor]):
         return not self.predictor.fit or self.predictor.fit.converged
 
     def predict(self, x: Any, return_std: bool = False, *, noise: bool = False) -> Any:
-        """Returns the mean at each row or, with `return_std`, the means and the standard deviations."""
+        """Returns the mean at each row or, with `return_std`, the means and the standard deviations.
+
+        Parameters
+        ----------
+        x : DataFrame or array
+            The rows to predict at. A DataFrame is matched by name, and an array has the order of `inputs`.
+        return_std : bool, default False
+            Whether to return the standard deviations too.
+        noise : bool, default False
+            Whether to describe a new observation, which is the function plus noise.
+
+        Examples
+        --------
+        >>> mean, sd = model.predict(new_rows, return_std=True, noise=True)
+        """
         mean, sd = self.moments(self._rows(x).values, noise)
         return (mean, sd) if return_std else mean
 
@@ -43,7 +79,21 @@ class Posterior(Fitted[Predictor]):
     def quantiles(
         self, x: Any, levels: float | Sequence[float] = (0.025, 0.5, 0.975), *, noise: bool = False
     ) -> np.ndarray:
-        """Returns a row of quantiles per level, or one row if `levels` is a number."""
+        """Returns a row of quantiles per level, or one row if `levels` is a number.
+
+        Parameters
+        ----------
+        x : DataFrame or array
+            The rows to predict at. A DataFrame is matched by name, and an array has the order of `inputs`.
+        levels : float or list of float, default (0.025, 0.5, 0.975)
+            The probabilities, each between 0 and 1.
+        noise : bool, default False
+            Whether to describe a new observation, which is the function plus noise.
+
+        Examples
+        --------
+        >>> low, high = model.quantiles(new_rows, [0.025, 0.975], noise=True)
+        """
         listed = np.ravel(levels).tolist()
         for level in listed or [None]:
             check_number("levels", level, *LEVELS)
@@ -51,7 +101,25 @@ class Posterior(Fitted[Predictor]):
         return found if np.ndim(levels) else found[0]
 
     def draws(self, x: Any, count: int = 100, *, seed: int = 0, noise: bool = False) -> np.ndarray:
-        """Returns functions drawn from the posterior, one per row of the result."""
+        """Returns functions drawn from the posterior, one per row of the result.
+
+        Parameters
+        ----------
+        x : DataFrame or array
+            The rows to predict at. A DataFrame is matched by name, and an array has the order of `inputs`.
+            The NNGP draws at up to 3,000 rows.
+        count : int, default 100
+            The number of functions.
+        seed : int, default 0
+            The seed of the draws.
+        noise : bool, default False
+            Whether to describe a new observation, which is the function plus noise.
+
+        Examples
+        --------
+        >>> model.draws(new_rows, count=20).shape == (20, len(new_rows))
+        True
+        """
         check_whole("count", count, 1, _MAX_DRAWS)
         check_whole("seed", seed, 0, MAX_SEED)
         rng = np.random.default_rng(seed)
@@ -60,14 +128,33 @@ class Posterior(Fitted[Predictor]):
         return self._in_target_units(self.training.model.noise.at(each).draw(f, rng) if noise else f)
 
     def log_density(self, x: Any, y: Any) -> np.ndarray:
-        """Returns the log predictive density of each observed target. Minus their mean is the NLL."""
+        """Returns the log predictive density of each observed target. Minus their mean is the NLL.
+
+        Parameters
+        ----------
+        x : DataFrame or array
+            The rows to predict at. A DataFrame is matched by name, and an array has the order of `inputs`.
+        y : array
+            The observed target of each row.
+
+        Examples
+        --------
+        >>> nll = -model.log_density(new_rows, new_targets).mean()
+        """
         rows, scale = self._rows(x), self.scaling.target_scale
         targets = (read_targets("y", y, rows) - self.scaling.target_mean) / scale
         parts = zip(self._parts(self.scaling.inputs(rows.values)), self._parts(targets), strict=True)
         return np.concatenate([self.predictor.at(*part).log_density for part in parts]) - math.log(scale)
 
     def to_arviz(self) -> Any:
-        """Returns ArviZ's inference data, on the scale that the models see, with `f` at the probes."""
+        """Returns ArviZ's inference data, on the scale that the models see, with `f` at the probes.
+
+        Judge convergence on `f` alone, since hidden units can swap places.
+
+        Examples
+        --------
+        >>> arviz.summary(model.to_arviz(), var_names="f")
+        """
         return self.predictor.to_arviz(self.layout.names[:-1])
 
     def table(self, values: np.ndarray, noise: bool, levels: Sequence[float], tick: Tick) -> pd.DataFrame:

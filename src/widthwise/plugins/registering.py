@@ -40,9 +40,20 @@ LOADING: ContextVar[tuple[Path, set[tuple[str, str]]] | None] = ContextVar("load
 
 
 def activation(function: Function) -> Function:
-    """Makes `function(z, xp)` an activation, under the function's name.
+    """Makes a function an activation, under the function's name, and returns it unchanged.
 
-    It acts on each element of the array `z`, using the array namespace `xp`, which is NumPy's or JAX's.
+    Parameters
+    ----------
+    function : callable
+        `function(z, xp)` acts on each element of the array `z`, using the array namespace `xp`, which is
+        NumPy's or JAX's.
+
+    Examples
+    --------
+    >>> @widthwise.activation
+    ... def softsign(z, xp):
+    ...     return z / (1 + xp.abs(z))
+    >>> regressor = widthwise.BNNRegressor(activation="softsign")
     """
     description, origin = _admit("activation", function, ACTIVATIONS, "z, xp")
     name = function.__name__
@@ -61,10 +72,23 @@ def activation(function: Function) -> Function:
 
 
 def generator(function: Function) -> Function:
-    """Makes `function(x, parameter, rng)` a generator of datasets, under the function's name.
+    """Makes a function a generator of datasets, under the function's name, and returns it unchanged.
 
-    It draws one random function with the NumPy generator `rng`, and returns its noiseless value at each of
-    the n rows of `x`. `parameter` is each number that the config lists for it, as an int if it is whole.
+    Parameters
+    ----------
+    function : callable
+        `function(x, parameter, rng)` draws one random function with the NumPy generator `rng`, and returns
+        its noiseless value at each of the n rows of `x`. `parameter` is each number that the config lists
+        for it, as an int if it is whole.
+
+    Examples
+    --------
+    A config names this one as `generators: {steps: [2]}`.
+
+    >>> @widthwise.generator
+    ... def steps(x, jumps, rng):
+    ...     places, heights = rng.uniform(-3, 3, jumps), rng.normal(size=jumps)
+    ...     return np.sign(x - places) @ heights / 2
     """
     description, origin = _admit("generator", function, {**GENERATORS, **BENCHMARKS}, "x, parameter, rng")
     name, parameter_name = function.__name__, list(inspect.signature(function).parameters)[1]

@@ -32,13 +32,38 @@ def nngp_kernel(
     input_scaling: str = "none",
     kind: str = "nngp",
 ) -> np.ndarray:
-    """The (n1, n2) covariance of an infinitely wide network's output at (n1, d) and (n2, d) inputs.
+    """Returns the covariance of an infinitely wide network's output between two sets of inputs.
 
-    K0 = weight_variance x.x' + bias_variance, and each of the `depth` hidden layers maps K to
-    weight_variance E[phi(u) phi(v)] + bias_variance. `input_scaling="fan_in"` divides x.x' by d.
+    K0 = weight_variance x.x' + bias_variance, and each hidden layer maps K to
+    weight_variance E[phi(u) phi(v)] + bias_variance. With `input_scaling="fan_in"`, neural-tangents' `W_std`
+    and `b_std` are the roots of the two variances.
 
-    `kind="ntk"` gives the neural tangent kernel instead: the inner product of the output's gradients by
-    the weights, each of which is measured in its prior sd.
+    Parameters
+    ----------
+    x1, x2 : array or DataFrame
+        The inputs, of shapes (n1, d) and (n2, d). Columns are matched by name where both have names.
+    activation : str
+        The hidden units' function, such as "relu", "erf" or "tanh", or one from a plugin.
+    weight_variance, bias_variance : float
+        The prior variance of each weight and of each bias.
+    depth : int, default 1
+        The number of hidden layers.
+    input_scaling : {"none", "fan_in"}, default "none"
+        "fan_in" divides x.x' by d.
+    kind : {"nngp", "ntk"}, default "nngp"
+        "ntk" gives the neural tangent kernel instead: the inner product of the output's gradients by the
+        weights, each of which is measured in its prior sd.
+
+    Returns
+    -------
+    ndarray of shape (n1, n2)
+
+    Examples
+    --------
+    >>> x = [[0.0], [1.0]]
+    >>> widthwise.nngp_kernel(x, x, activation="relu", weight_variance=2, bias_variance=2).round(2)
+    array([[4.  , 4.14],
+           [4.14, 6.  ]])
     """
     first = read_inputs("x1", x1, may_be_empty=True)
     return kernels.nngp_kernel(
@@ -68,11 +93,47 @@ def nngp_regress(
     max_iterations: int = Solving.max_iterations,
     memory_mb: float = Solving.memory_mb,
 ) -> Regression:
-    """Returns the NNGP's posterior of f at `x_test`, from (n, d) inputs and n targets, used as they are.
+    """Returns the NNGP's posterior of the function f at `x_test`. Nothing is standardised or left out.
 
-    `solver` is "cholesky", "cg" (preconditioned conjugate gradients) or "auto". "cg" stops once its
-    `error_bound` is within `tolerance`, and warns if `max_iterations` come first. Its arrays take about
-    `memory_mb`. Both solvers count rounding in `error_bound`, and "cholesky" refuses where that could matter.
+    Parameters
+    ----------
+    x : array or DataFrame of shape (n, d)
+        The training inputs, up to 100,000 rows.
+    y : array of shape (n,) or (n, 1)
+        The targets, which are paired with the rows by position.
+    x_test : array or DataFrame of shape (m, d)
+        The inputs to predict at. Columns are matched to those of `x` by name where both have names.
+    activation : str
+        The hidden units' function, such as "relu", "erf" or "tanh", or one from a plugin.
+    weight_variance, bias_variance : float
+        The prior variance of each weight and of each bias.
+    noise_sd : float
+        The standard deviation of the Gaussian noise.
+    depth : int, default 1
+        The number of hidden layers.
+    solver : {"auto", "cholesky", "cg"}, default "auto"
+        "auto" takes Cholesky's factorisation up to 4,000 rows, and preconditioned conjugate gradients above.
+        Both count rounding in `error_bound`, and "cholesky" refuses to answer where rounding could matter.
+    tolerance : float, default 0.001
+        The largest `error_bound` that counts as converged. "cg" stops once it is reached.
+    max_iterations : int, default 300
+        The most iterations that "cg" may take. It warns if it has not converged by then.
+    memory_mb : float, default 1500
+        The megabytes that "cg" may use for its arrays. More is faster.
+
+    Returns
+    -------
+    Regression
+        It has the `mean` and `variance` of f, without noise, and `solver`, `converged`, `iterations` and
+        `error_bound`. No mean is off by more than `error_bound` noise sds, and no variance by more than that
+        many noise variances.
+
+    Examples
+    --------
+    >>> x = np.linspace(-2, 2, 20)[:, None]
+    >>> prior = {"activation": "relu", "weight_variance": 2, "bias_variance": 2, "noise_sd": 0.1}
+    >>> widthwise.nngp_regress(x, np.sin(x), [[-1.0], [1.0]], **prior).mean.round(1)
+    array([-0.8,  0.8])
     """
     train = read_inputs("x", x)
     inputs, test = train.values, read_inputs("x_test", x_test).in_order_of(train)
@@ -104,7 +165,19 @@ class Classification:
         return self.classes[self.probabilities.argmax(axis=1)]
 
     def scores(self, labels: ArrayLike) -> dict[str, float]:
-        """Takes the test rows' true labels. A class that training never saw makes the log loss infinite."""
+        """Returns the `accuracy` and the `log_loss` at the test rows.
+
+        Parameters
+        ----------
+        labels : array of shape (m,)
+            The test rows' true labels. A class that training never saw makes the log loss infinite.
+
+        Examples
+        --------
+        >>> x = np.linspace(-2, 2, 20)[:, None]
+        >>> widthwise.nngp_classify(x, x > 0, [[-1.0], [1.0]]).scores([False, True])["accuracy"]
+        1.0
+        """
         given = read_labels("labels", labels, len(self.probabilities))
         logs = np.where(given[:, None] == self.classes, self.log_probabilities, -np.inf).max(axis=1)
         return {"accuracy": float(np.mean(self.labels == given)), "log_loss": -float(logs.mean())}
@@ -122,9 +195,37 @@ def nngp_classify(
     noise_sd: float | None = None,
     standardize: bool = True,
 ) -> Classification:
-    """Returns class probabilities at `x_test`, from (n, d) inputs and n labels, which may be numbers or text.
+    """Returns class probabilities at `x_test`, by NNGP regression on each class's indicator.
 
-    Inputs are standardised by the training rows unless told otherwise, and divided by sqrt(d).
+    Parameters
+    ----------
+    x : array or DataFrame of shape (n, d)
+        The training inputs, up to 5,000 rows. They are divided by sqrt(d).
+    labels : array of shape (n,) or (n, 1)
+        Each row's class, as a number or as text. There may be 2 to 100 classes.
+    x_test : array or DataFrame of shape (m, d)
+        The inputs to predict at. Columns are matched to those of `x` by name where both have names.
+    activation : str, default "relu"
+        The hidden units' function, such as "relu", "erf" or "tanh", or one from a plugin.
+    depth : int, default 1
+        The number of hidden layers.
+    weight_variance, bias_variance, noise_sd : float, optional
+        The prior variance of each weight and of each bias, and the sd of the indicators' noise. Any that is
+        left out is chosen to minimise the leave-one-out log loss, on at most 1,500 training rows.
+    standardize : bool, default True
+        Whether to scale each input to mean 0 and sd 1 over the training rows.
+
+    Returns
+    -------
+    Classification
+        It has the sorted `classes`, their `probabilities` at each test row, the most probable `labels`, the
+        hyperparameters as `prior`, and the method `scores`.
+
+    Examples
+    --------
+    >>> x = np.linspace(-2, 2, 20)[:, None]
+    >>> widthwise.nngp_classify(x, np.where(x > 0, "high", "low"), [[-1.0], [1.0]]).labels.tolist()
+    ['low', 'high']
     """
     train = read_inputs("x", x)
     test = read_inputs("x_test", x_test).in_order_of(train)

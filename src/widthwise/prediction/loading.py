@@ -48,12 +48,35 @@ def load(
     split: int = 0,
     plugins: FilePaths = (),
 ) -> Any:
-    """Opens the output folder of `compare`, `regress` or `classify`, or one fit of a sweep's posteriors.
+    """Opens a fitted model to predict with, and warns if its fit is doubtful. No stored code is run.
 
-    From a folder it takes the recommended model, or the one of this `width` or with the name `model`. From a
-    file it takes the fit to this `dataset`. In both, `width=math.inf` is the NNGP. It returns a `Posterior`,
-    or for classes a model with `predict` and `predict_proba`, and warns if the fit is doubtful. No code in
-    the folder is run, so a plugin's activation needs its file among `plugins`.
+    Parameters
+    ----------
+    path : str or path
+        The output folder of `compare`, `regress` or `classify`, or a file that the `posterior` column of a
+        sweep's fits.csv names.
+    model : str, optional
+        The model's name in summary.csv, such as "nngp plain". By default a folder gives the recommended
+        model, and a file its network.
+    width : float, optional
+        The model's width, in place of its name. `math.inf` is the NNGP.
+    dataset : int, optional
+        The number of the dataset whose fit to take, if a sweep's file holds several.
+    split : int, default 0
+        Which split to take, from 0, if an older comparison kept a model per split.
+    plugins : list of paths, optional
+        The files that define the model's activation, if it came from a plugin.
+
+    Returns
+    -------
+    Posterior
+        A model of labels has `classes`, `predict` and `predict_proba` instead of a Posterior's methods.
+
+    Examples
+    --------
+    >>> mean, sd = widthwise.load("out").predict(new_rows, return_std=True)
+    >>> nngp = widthwise.load("out", width=math.inf)
+    >>> of_a_sweep = widthwise.load("results/store/posteriors/CELL/0-49.h5", dataset=3)
     """
     source, wanted = Path(path), width if model is None else model
     if model is not None and width is not None:

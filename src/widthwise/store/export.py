@@ -26,6 +26,18 @@ def to_arviz(path: str | os.PathLike[str], dataset: int) -> Any:
 
     Judge convergence on `f`. Hidden units can swap places, so the weights' R-hat means nothing. For a
     plugin's activation, import its file first.
+
+    Parameters
+    ----------
+    path : str or path
+        A file that the `posterior` column of a sweep's fits.csv names.
+    dataset : int
+        The number of the dataset whose fit to take.
+
+    Examples
+    --------
+    >>> fit = widthwise.to_arviz("results/store/posteriors/CELL/0-49.h5", dataset=3)
+    >>> arviz.summary(fit, var_names="f")
     """
     with PosteriorFile(Path(path)) as stored:
         fit, problem = stored.fit(dataset), stored.problem(dataset)
