@@ -53,7 +53,7 @@ bias_variances: tied
 # output weights heavy tails.
 priors: [gaussian]
 widths: [2, 3, 5, 10, 20, 50, 100, 200]
-depths: [1] # hidden layers, in `widths` and `real_data`; above 1 needs nuts
+depths: [1] # hidden layers, in `widths` and `real_data`; above 1 needs nuts or hmc
 
 # --- How it is sampled. Changing a setting makes new fits and keeps the old. ---
 
@@ -125,10 +125,12 @@ wide:
   keep_draws: 150
 
 real_data:
-  # Also concrete, wine and yacht, and your own, as in {name: houses, file: houses.csv, target: price, drop: [id]}.
+  # Also concrete, wine and yacht; the large kin8nm, power, naval and protein; and your own, as in
+  # {name: houses, file: houses.csv, target: price, drop: [id]}.
   tables: [boston, energy_heating, energy_cooling, sic97]
   splits: 5 # each holds out a tenth of the rows for testing
   splits_of: {} # other numbers for some tables, as in {boston: 20}
+  student_noise: [] # the tables whose models allow for outliers, as in [boston]
   standard_splits: false # true takes the splits that the literature reports on
   # Each network and its NNGP infer their own priors. With `mse`, the paper's procedure, or with `nll`, the
   # NNGP chooses a prior on validation rows and the networks inherit it, which is unfair to them.

@@ -27,12 +27,13 @@ from widthwise.comparison import learned
 from widthwise.comparison.answer import Answer, decide
 from widthwise.comparison.contest import Contest
 from widthwise.data.scaling import Scaling
+from widthwise.fitting.stability import SETTLED
 from widthwise.tables.methods.limit import Limit, ladder
 from widthwise.tables.methods.network import networks_for
 from widthwise.tables.options import FOLDS, Options
 from widthwise.tables.path import Entry, Job
 from widthwise.tables.rows import Rows
-from widthwise.tables.trust import SETTLED, Gap
+from widthwise.tables.trust import Gap
 
 TARGETS = {
     "boston": "MEDV",

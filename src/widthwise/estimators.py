@@ -173,9 +173,10 @@ class _Network(_Estimator, SamplerOptions, RegressionOptions):
         job = Job(rows, options)
         model = job.fit(network)
         doubt = network.doubt or unconverged(model.predictor.fit)
-        if doubt and not network.doubt and len(rows.values) >= MIN_ROWS_TO_SPLIT:
-            entries = job.enter([network, Limit(options)])
-            job.cross_validate(entries, job.trials(FOLDS)[:1])
+        limit = Limit(options)
+        if doubt and not network.doubt and len(rows.values) >= MIN_ROWS_TO_SPLIT and not limit.why_not(rows):
+            entries = job.enter([network, limit])
+            job.cross_validate(entries, job.trials(FOLDS, only_one=True))
             doubt = entries[0].failure or entries[0].standing.doubt
         return replace(model, doubt=doubt or None)
 

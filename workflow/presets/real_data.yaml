@@ -1,15 +1,17 @@
-# The run behind the real-data section of docs/findings.md: about an hour on one core.
-# Each network and its NNGP infer their own variances and noise, on the splits that the literature uses.
+# The run behind the real-data section of docs/findings.md: about two hours of one core.
+# Networks, the ladder of NNGPs and the Matérn GP each infer their own priors, on the literature's splits.
 device: cpu
 studies: [real_data]
 
 real_data:
-  tables: [boston, sic97, wine, concrete, yacht, energy_heating]
-  splits: 5
-  splits_of: {boston: 20}
+  tables: [boston, concrete, energy_heating, wine, yacht, kin8nm, power, naval, protein]
+  splits: 20
+  splits_of: {kin8nm: 1, power: 1, naval: 1, protein: 1}
   standard_splits: true
+  priors: [relevance]
+  student_noise: [boston, concrete, energy_heating, yacht, naval] # as `compare` chooses on their training rows
   samplers: [hmc]
   activations: [relu]
   widths: [10, 50]
-  minutes_a_fit: 0.75
+  minutes_a_fit: 0.25
   keep_draws: 1000

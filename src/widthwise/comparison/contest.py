@@ -4,14 +4,12 @@ from dataclasses import replace
 
 from widthwise.comparison.answer import leading_network
 from widthwise.fitting.fitted import in_prose
+from widthwise.models.drawn_limit import TIMES_AGAINST_A_WIN
 from widthwise.tables.methods.limit import Limit, WithDirections, ladder
 from widthwise.tables.methods.network import networks_for
 from widthwise.tables.methods.registry import baseline_named
-from widthwise.tables.options import FOLDS
 from widthwise.tables.path import Entry, Job, Trial, best_limit
 from widthwise.tables.trust import Gap
-
-_TIMES_AS_LONG = 5
 
 
 class Contest:
@@ -37,7 +35,7 @@ class Contest:
     def cross_validate(self) -> list[Entry]:
         """The ladder joins only now, since its rungs depend on the noise that the training rows call for."""
         for job, entries in self._entries.items():
-            trials, inputs = job.trials(job.options.folds or FOLDS), job.every_row.training.x.shape[1]
+            trials, inputs = job.usual_trials(), job.every_row.training.x.shape[1]
             entries += job.enter(ladder(job.options, inputs, any(job.robust)))
             job.cross_validate(entries, trials)
             _challenge_a_win(job, entries, trials)
@@ -51,10 +49,7 @@ class Contest:
 
 
 def _challenge_a_win(job: Job, entries: list[Entry], trials: list[Trial]) -> None:
-    """Draws the rung with directions for longer, if a network may win.
-
-    Its chain mixes slowly, in a way that its own stretches do not show, and that flatters a network.
-    """
+    """Draws the rung with directions for longer, if a network may win."""
     if not (leader := leading_network(entries)):
         return
     gap = Gap.of(leader.scored, best_limit(entries).scored)
@@ -62,5 +57,5 @@ def _challenge_a_win(job: Job, entries: list[Entry], trials: list[Trial]) -> Non
     for entry in entries:
         if may_win and isinstance(entry.method, WithDirections):
             job.progress.say(f"Drawing {in_prose(entry.method.name)} for longer, since a network is ahead.")
-            entry.method.times = _TIMES_AS_LONG
+            entry.method.times = TIMES_AGAINST_A_WIN
             job.score([entry], trials)

@@ -22,8 +22,7 @@ def relevance(models: Iterable[Fitted]) -> pd.DataFrame:
     Weights would not do, since a straight line needs only small ones, however steep it is.
     """
     found = []
-    # Those with chains are the networks, and the limits that draw their hyperparameters.
-    for model in (model for model in models if model.predictor.chains):
+    for model in (model for model in models if model.predictor.has_draws):
         x, rng = model.training.x, np.random.default_rng(0)
         rows, others = x[_some_rows(x)], x[rng.permutation(_some_rows(x))]
         varied = np.tile(rows, (1 + len(model.inputs), 1, 1))

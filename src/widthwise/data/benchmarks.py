@@ -87,4 +87,32 @@ BENCHMARKS = {
         TableFacts("ec08588637fd93582116a1ead33f0c1e787dae755168073608e030e5282a3f4e", 308, 6),
         "yacht.csv",
     ),
+    "kin8nm": Benchmark(
+        f"{_GAL}/kin8nm/data/data.txt",
+        9,
+        (),
+        TableFacts("7fad37438fc1228ed099177766b084fb5577bf7457d7a6460f8d0389b21681ab", 8192, 8),
+        "kin8nm.txt",
+    ),
+    "power": Benchmark(
+        f"{_GAL}/power-plant/data/data.txt",
+        5,
+        (),
+        TableFacts("d3c75624ea5df1256c9b8e81560e1f9381014565c5f558d3293831fa521b82e9", 9568, 4),
+        "power.txt",
+    ),
+    "naval": Benchmark(
+        f"{_GAL}/naval-propulsion-plant/data/data.txt",
+        17,
+        (18,),
+        TableFacts("b47c7849a1dd436e6fe44bbb9a1def99e35b4e9108b1936a1a00f7f32ce08584", 11934, 16),
+        "naval.txt",
+    ),
+    "protein": Benchmark(
+        f"{_GAL}/protein-tertiary-structure/data/data.txt",
+        10,
+        (),
+        TableFacts("19667c545027b658fa8b2fa3620154e7046b3d263df1ec263514676eb3585096", 45730, 9),
+        "protein.txt",
+    ),
 }

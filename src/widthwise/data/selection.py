@@ -14,6 +14,7 @@ from widthwise.models.threads import one_blas_thread
 
 VARIANCES = (0.1, 0.25, 0.5, 1.0, 1.5, 2.0)
 NOISE_SDS = tuple(float(f"{sd:.3g}") for sd in np.geomspace(0.01, 1, 17))
+MOST_ROWS_TO_SELECT = 5000  # by this grid or by the evidence, each of which factorises many kernels
 
 Part = tuple[np.ndarray, np.ndarray]  # inputs and targets, as the models see them
 

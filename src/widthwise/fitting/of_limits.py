@@ -3,12 +3,14 @@
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from scipy.linalg import cho_solve
 
 from widthwise.errors import WidthwiseError
+from widthwise.fitting.limit_files import limit_file
 from widthwise.fitting.predictors import (
     DrawnClassifier,
     FunctionDraws,
@@ -17,8 +19,8 @@ from widthwise.fitting.predictors import (
     Predictor,
     Summary,
 )
-from widthwise.models.drawn_limit import SEGMENTS, draw_hyperparameters
-from widthwise.models.gp import joint_posterior, leave_one_out, noisy_root, symmetric_root
+from widthwise.models.drawn_limit import SEGMENTS, draw_count
+from widthwise.models.gp import CHOLESKY_UP_TO, joint_posterior, leave_one_out, root_of, symmetric_root
 from widthwise.models.hyperparameters import Drawn
 from widthwise.models.kernels import kernel_diagonal
 from widthwise.models.latent_marginal import Continuation, as_outputs
@@ -26,6 +28,7 @@ from widthwise.models.likelihoods import Categorical
 from widthwise.models.limit import (
     Limit,
     component,
+    draws_for,
     fit_limit,
     is_drawn,
     lowest_noise_sd,
@@ -37,6 +40,7 @@ from widthwise.models.mixture import means_of
 from widthwise.models.threads import one_blas_thread
 from widthwise.samplers.interface import Problem
 from widthwise.store.export import inference_data
+from widthwise.store.kept import kept
 
 _MAX_JOINT_ROWS = 3000
 _LIMIT_DRAWS = 1000  # the independent draws that stand for a lattice in ArviZ
@@ -45,9 +49,18 @@ _NEGLIGIBLE = 1e-3  # a share of the posterior
 
 
 class OfLimit(Inference):
-    def __init__(self, problem: Problem) -> None:
+    """Any chain of hyperparameters runs so many `times` its usual length, and is kept in the `folder`."""
+
+    def __init__(self, problem: Problem, times: int = 1, folder: Path | None = None) -> None:
         self.problem, self.rows_at_once = problem, 10_000 if problem.model.inferred else 50_000
-        self.chains = SEGMENTS if is_drawn(problem.model) else 0
+        self.has_draws, self._times, self._folder = is_drawn(problem.model, len(problem.x)), times, folder
+        self.chains = SEGMENTS if self.has_draws and draw_count(len(problem.x)) >= 2 * SEGMENTS else 0
+        self._solutions: dict[int, np.ndarray] = {}
+
+    def _new_draws(self) -> Drawn:
+        model, x, y, *_ = self.problem
+        file = limit_file(self._folder, model, self._times, x, y)
+        return kept(file, lambda: draws_for(model, x, y, self._times))
 
     @property
     @abstractmethod
@@ -61,10 +74,12 @@ class OfLimit(Inference):
     def rough_mean(self, x: np.ndarray) -> np.ndarray:
         """Returns the mean of f over a few of the draws. It needs no variances, so it is quick."""
         (model, x_train, *_), summed = self.problem, 0.0
-        for number in self._few:
-            kernel, solved = component(model, self.drawn, number)[0], self._solved(number)
+        for number, count in zip(*np.unique(self._few, return_counts=True), strict=True):
+            if number not in self._solutions:
+                self._solutions[number] = self._solved(number)
+            kernel, solved = component(model, self.drawn, number)[0], count * self._solutions[number]
             summed += np.concatenate(
-                [kernel(rows, x_train) @ solved for rows in np.array_split(x, 1 + len(x) // 256)]
+                [kernel(rows, x_train) @ solved for rows in np.array_split(x, 1 + len(x) // 64)]
             )
         return np.divide(summed, _ROUGH_DRAWS)
 
@@ -97,7 +112,9 @@ class LimitPredictor(OfLimit, Predictor):
 
     @property
     def integral(self) -> Limit:
-        if not self._integral:
+        if not self._integral and self.has_draws:
+            self.restore(self._new_draws())
+        elif not self._integral:
             self.at(self.problem.x[:1], self.problem.y[:1])
         assert self._integral
         return self._integral
@@ -124,14 +141,14 @@ class LimitPredictor(OfLimit, Predictor):
         kernel = component(model, self.drawn, int(self._weights.argmax()))[0]
         variance = float(np.median(kernel_diagonal(kernel, x)))
         # Each draw has a floor of its own, so one draw's stands for them only within a factor of a few.
-        lowest = lowest_noise_sd(noise, variance * (9 * coarseness(model) if self.chains else 1))
+        lowest = lowest_noise_sd(noise, variance * (9 * coarseness(model) if self.has_draws else 1))
         return model.inferred | {"noise_sd": replace(noise, lowest=lowest)}
 
     @one_blas_thread()
     def at(self, x: np.ndarray, y: np.ndarray) -> Prediction:
         model, x_train, y_train, *_ = self.problem
-        if self._integral:
-            return Prediction.of(predictive_at(model, self._integral.predictive, x_train, y_train, x), y)
+        if self._integral or self.has_draws:
+            return Prediction.of(predictive_at(model, self.integral.predictive, x_train, y_train, x), y)
         mixture, evidence = fit_limit(model, x_train, y_train, x)
         at_no_rows = np.empty((len(mixture.means), 0))
         self._integral = Limit(mixture._replace(means=at_no_rows, variances=at_no_rows), evidence)
@@ -141,10 +158,10 @@ class LimitPredictor(OfLimit, Predictor):
         """Leaves out the least likely points of a lattice, which are most of them."""
         (model, x_train, y_train, *_), known, weights = self.problem, self.integral.predictive, self._weights
         order = np.argsort(weights)
-        kept = np.sort(order[np.cumsum(weights[order]) > _NEGLIGIBLE])
+        likely = np.sort(order[np.cumsum(weights[order]) > _NEGLIGIBLE])
         known = known._replace(
-            log_weights=np.log(weights[kept] / weights[kept].sum()),
-            hyperparameters={name: values[kept] for name, values in self.drawn.items()},
+            log_weights=np.log(weights[likely] / weights[likely].sum()),
+            hyperparameters={name: values[likely] for name, values in self.drawn.items()},
         )
         mixtures = (predictive_at(model, known, x_train, y_train, x) for x in parts)
         return (Summary(each.mean, each.sd, each) for each in mixtures)
@@ -169,23 +186,30 @@ class LimitPredictor(OfLimit, Predictor):
             if self.chains
             else rng.choice(count, _LIMIT_DRAWS, p=self._weights)
         )
-        densities = np.empty((len(chosen), len(x)))
+        f, densities = self._drawn_at(probes, chosen, rng), np.empty((len(chosen), len(x)))
         for number in np.unique(chosen):
             kernel, noise_sd = component(model, self.drawn, number)
             noise = model.noise.at({name: values[number] for name, values in self.drawn.items()})
             densities[chosen == number] = noise.log_density(y, *leave_one_out(kernel, x, y, noise_sd))
-        return self._for_arviz(self._drawn_at(probes, chosen, rng), chosen, densities, inputs)
+        return self._for_arviz(f, chosen, densities, inputs)
 
     @property
     def _weights(self) -> np.ndarray:
         return np.exp(self.integral.predictive.log_weights)
 
     def _solved(self, number: int) -> np.ndarray:
+        if "solved" in self.drawn:
+            return np.asarray(self.drawn["solved"][number])
         (model, x, y, *_) = self.problem
         kernel, noise_sd = component(model, self.drawn, number)
-        return np.asarray(cho_solve((noisy_root(kernel(x, x), noise_sd), True), y))
+        return np.asarray(cho_solve((root_of(kernel, x, noise_sd), True), y, check_finite=False))
 
     def _drawn_at(self, x: np.ndarray, chosen: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        if len(self.problem.x) > CHOLESKY_UP_TO:
+            raise WidthwiseError(
+                f"the NNGP draws functions from up to {CHOLESKY_UP_TO:,} training rows; use its means, sds "
+                "or quantiles"
+            )
         problem, f = self.problem, rng.standard_normal((len(chosen), len(x)))
         for number in np.unique(chosen):
             kernel, noise_sd = component(problem.model, self.drawn, number)
@@ -202,7 +226,7 @@ class LimitClassifier(OfLimit, DrawnClassifier):
 
     @property
     def drawn(self) -> Drawn:
-        self._drawn = self._drawn or draw_hyperparameters(*self.problem[:3])
+        self._drawn = self._drawn or self._new_draws()
         return self._drawn
 
     @property
@@ -246,5 +270,6 @@ class LimitClassifier(OfLimit, DrawnClassifier):
         return as_outputs(self._continuation(number).solved_mean)
 
 
-def of_limit(problem: Problem) -> OfLimit:
-    return (LimitClassifier if isinstance(problem.model.likelihood, Categorical) else LimitPredictor)(problem)
+def of_limit(problem: Problem, times: int = 1, folder: Path | None = None) -> OfLimit:
+    are_labels = isinstance(problem.model.likelihood, Categorical)
+    return (LimitClassifier if are_labels else LimitPredictor)(problem, times, folder)

@@ -15,9 +15,9 @@ from widthwise.fitting.predictors import (
     Predictor,
     Summary,
 )
-from widthwise.models.likelihoods import Categorical, GaussianNoise
+from widthwise.models.likelihoods import Categorical
 from widthwise.models.mixture import Mixture, means_of
-from widthwise.models.predictive import Draws, network_predictive
+from widthwise.models.predictive import Draws, network_predictive, outputs_of
 from widthwise.models.threads import in_turn, one_blas_thread
 from widthwise.samplers.interface import Fit, Problem, evenly_spaced
 from widthwise.samplers.many_rows import Readout
@@ -28,6 +28,7 @@ _ROUGH_DRAWS = 200
 
 class OfNetwork(Inference):
     fit: Fit
+    has_draws = True
 
     def __init__(self, problem: Problem, fit: Fit) -> None:
         self.problem, self.fit, self.chains = problem, fit, len(fit.weights)
@@ -63,11 +64,7 @@ class OfNetwork(Inference):
         return weights[evenly_spaced(len(weights), min(len(weights), _ROUGH_DRAWS))].astype(float)
 
     def _outputs(self, weights: np.ndarray, x: np.ndarray) -> np.ndarray:
-        network = self.problem.model.network
-        parts = np.array_split(
-            weights, min(len(weights), 1 + len(weights) * len(x) * network.width // 100_000)
-        )
-        return np.concatenate([network.output(part.astype(float), x) for part in parts])
+        return outputs_of(self.problem.model.network, weights, x)
 
 
 class NetworkPredictor(OfNetwork, Predictor):
@@ -77,14 +74,9 @@ class NetworkPredictor(OfNetwork, Predictor):
 
     @one_blas_thread()
     def at(self, x: np.ndarray, y: np.ndarray) -> Prediction:
-        """Only under Gaussian noise can each draw's output layer be integrated out."""
         (model, x_train, y_train, *_), fit = self.problem, self.fit
-        if type(model.likelihood) is GaussianNoise:
-            found = network_predictive(model, fit.weights, x_train, y_train, x, y, fit.hyperparameters)
-            return Prediction(found.mean, found.sd, found.log_density, found.mixture)
-        weights, drawn, _ = self._draws
-        f, shares = self._outputs(weights, x), np.full(len(weights), -np.log(len(weights)))
-        return Prediction.of(Mixture(shares, f, np.broadcast_to(0.0, f.shape), drawn, model.noise), y)
+        found = network_predictive(model, fit.weights, x_train, y_train, x, y, fit.hyperparameters)
+        return Prediction(found.mean, found.sd, found.log_density, found.mixture)
 
     def at_many(self, parts: Sequence[np.ndarray]) -> Iterator[Summary]:
         (model, x_train, y_train, *_), draws = self.problem, self._draws

@@ -43,6 +43,7 @@ class Inference(ABC):  # noqa: B024
 
     fit: Fit | None = None  # its draws, if it was sampled
     chains = 0  # that its draws come from, if it has any
+    has_draws = False  # of its weights or its hyperparameters, even if too few to make up chains
     rows_at_once = 1_000_000
 
     @property

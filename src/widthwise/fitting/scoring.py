@@ -82,9 +82,9 @@ def score_network(model: Model, fit: Fit, task: Task, batches: Conditionals | No
     )
 
 
-def score_limit(model: Model, task: Task) -> Scores:
+def score_limit(model: Model, task: Task, times: int = 1) -> Scores:
     """Scores the model's own infinite-width limit, which involves no sampling."""
-    mixture, evidence = fit_limit(model, task.x_train, task.y_train, task.x_test)
+    mixture, evidence = fit_limit(model, task.x_train, task.y_train, task.x_test, times)
     return in_target_units(
         task, mixture.mean, mixture.sd, mixture.log_density(task.y_test), evidence, mixture
     )

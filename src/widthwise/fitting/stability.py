@@ -8,6 +8,18 @@ import numpy as np
 
 from widthwise.models.mixture import sum_logs
 
+SETTLED = 0.02  # in NLL; a score may always be this uncertain
+_SHARE_OF_GAP = 0.2
+MANY_TEST_ROWS = 500  # With these, one split of a table gives a gap an error by itself.
+
+
+class Standing(NamedTuple):
+    """How far a score can be trusted. An exact model has the default."""
+
+    doubt: str = ""  # why it cannot be, as a clause about the model
+    settled: bool = True
+    improving: bool = False  # so that a win is a win by at least that much
+
 
 class Stability(NamedTuple):
     rows: int
@@ -46,6 +58,23 @@ class Stability(NamedTuple):
         error, mse_error, gain, drift = values * rows / max(rows.sum(), 1)
         errors = math.hypot(*error), math.hypot(*mse_error)
         return cls(int(rows.sum()), int(freedom.sum()), *errors, float(gain.sum()), float(drift.sum()))
+
+    def standing(self, gap: float, wins: bool) -> Standing:
+        """A score has settled once the chains agree, and the halves of the run do, to within a tolerance.
+
+        More chains, or later draws, may also improve it by more than that. It is then a bound, which is
+        enough for a model that wins already.
+        """
+        tolerance = max(SETTLED, _SHARE_OF_GAP * abs(gap))
+        gain = max(self.gain_from_chains, -self.drift)
+        doubt = ""
+        if not self.error <= tolerance or (self.gain_from_chains > tolerance and not wins):
+            doubt = f"its chains disagree on the NLL by {max(self.error, self.gain_from_chains):.3f}"
+        elif self.drift > tolerance or (gain > tolerance and not wins):
+            doubt = (
+                f"its NLL still {'rose' if self.drift > 0 else 'fell'} by {abs(self.drift):.3f} in the run"
+            )
+        return Standing(doubt, not doubt and gain <= tolerance, gain > SETTLED)
 
 
 def jackknife_error(without_each: np.ndarray) -> float:

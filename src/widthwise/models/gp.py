@@ -10,7 +10,8 @@ from widthwise.models.kernels import Kernel, kernel_diagonal
 from widthwise.models.rounding import MAX_ERROR, errors_of, relative_rounding, too_rounded
 from widthwise.models.threads import one_blas_thread
 
-_TEST_ROWS_AT_ONCE = 256
+CHOLESKY_UP_TO = 11_000  # rows, at which the factor takes 1 GB
+_ROWS_AT_ONCE = 256
 _HARMLESS = 1e-4  # an error, in noise sds
 
 NoiseSd = float | np.ndarray  # one for all training rows, or one for each
@@ -26,7 +27,19 @@ class GpPosterior(NamedTuple):
 @one_blas_thread()
 def noisy_root(covariance: np.ndarray, noise_sd: NoiseSd) -> np.ndarray:
     """The lower Cholesky factor of the noisy targets' covariance."""
-    noisy = covariance.copy()
+    return _root_in_place(covariance.copy(), noise_sd)
+
+
+@one_blas_thread()
+def root_of(kernel: Kernel, x: np.ndarray, noise_sd: NoiseSd) -> np.ndarray:
+    """Is `noisy_root` of the kernel at these rows, in the memory of one matrix."""
+    upper = np.zeros((len(x), len(x)))
+    for start in range(0, len(x), _ROWS_AT_ONCE):
+        upper[start : start + _ROWS_AT_ONCE, start:] = kernel(x[start : start + _ROWS_AT_ONCE], x[start:])
+    return _root_in_place(upper, noise_sd)
+
+
+def _root_in_place(noisy: np.ndarray, noise_sd: NoiseSd) -> np.ndarray:
     noisy.flat[:: len(noisy) + 1] += noise_sd**2
     try:
         return cholesky(noisy.T, lower=True, overwrite_a=True)
@@ -49,15 +62,13 @@ def gp_regression(
     kernel: Kernel, x: np.ndarray, y: np.ndarray, x_test: np.ndarray, noise_sd: NoiseSd
 ) -> GpPosterior:
     """Refuses to answer where rounding could matter."""
-    covariance = kernel(x, x)
-    root, train_variances = noisy_root(covariance, noise_sd), np.diag(covariance).copy()
-    del covariance  # it is as large as its root
+    root, train_variances = root_of(kernel, x, noise_sd), kernel_diagonal(kernel, x)
     whitened = solve_triangular(root, y, lower=True)
     a = solve_triangular(root, whitened, lower=True, trans="T")
     rounding, noise = relative_rounding(kernel, x, train_variances), float(np.median(noise_sd)) ** 2
     noisy, means, variances, worst = train_variances + noise_sd**2, [], [], 0.0
-    for start in range(0, len(x_test), _TEST_ROWS_AT_ONCE):
-        rows = x_test[start : start + _TEST_ROWS_AT_ONCE]
+    for start in range(0, len(x_test), _ROWS_AT_ONCE):
+        rows = x_test[start : start + _ROWS_AT_ONCE]
         cross = solve_triangular(root, kernel(rows, x).T, lower=True, overwrite_b=True, check_finite=False)
         test_variances, explained = kernel_diagonal(kernel, rows), np.einsum("ij,ij->j", cross, cross)
         variance = test_variances - explained
@@ -66,7 +77,7 @@ def gp_regression(
             rounding, noisy, test_variances, a, explained * np.max(noisy) / np.min(noise_sd) ** 2
         )
         if not errors.in_units_of(noise) < _HARMLESS:
-            w = solve_triangular(root, cross, lower=True, trans="T")
+            w = solve_triangular(root, cross, lower=True, trans="T", check_finite=False)
             errors = errors_of(rounding, noisy, test_variances, a, noisy @ w**2)
         # A variance can be clipped at 0 only by as much as the bound then admits to.
         errors = errors._replace(variance=np.maximum(errors.variance, -variance))
@@ -84,7 +95,7 @@ def joint_posterior(
     kernel: Kernel, x: np.ndarray, y: np.ndarray, x_test: np.ndarray, noise_sd: NoiseSd
 ) -> tuple[np.ndarray, np.ndarray]:
     """The mean and the full covariance of f at `x_test`."""
-    root = noisy_root(kernel(x, x), noise_sd)
+    root = root_of(kernel, x, noise_sd)
     cross = solve_triangular(root, kernel(x, x_test), lower=True)
     return cross.T @ solve_triangular(root, y, lower=True), kernel(x_test, x_test) - cross.T @ cross
 
@@ -94,7 +105,7 @@ def leave_one_out(
     kernel: Kernel, x: np.ndarray, y: np.ndarray, noise_sd: NoiseSd
 ) -> tuple[np.ndarray, np.ndarray]:
     """The mean and variance of f at each row, given the others (Rasmussen and Williams 2006, 5.4.2)."""
-    precision = cho_solve((noisy_root(kernel(x, x), noise_sd), True), np.eye(len(x)))
+    precision = cho_solve((root_of(kernel, x, noise_sd), True), np.eye(len(x)))
     own = precision.diagonal()
     return y - precision @ y / own, np.maximum(1 / own - noise_sd**2, 0)
 

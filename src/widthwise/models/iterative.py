@@ -31,7 +31,7 @@ class IterativePosterior(NamedTuple):
     rounding_error: float  # the part of `error` that no further iteration would remove
 
 
-class _KernelMatrix:
+class KernelMatrix:
     """The lower triangle in tiles. Those past `room` bytes are computed anew for each product."""
 
     def __init__(self, kernel: Kernel, x: np.ndarray, room: float) -> None:
@@ -99,7 +99,7 @@ def iterative_regression(
     rows, batch = len(x), min(len(x_test), _TEST_ROWS_AT_ONCE)
     rank = max(min(rows // 4, _MAX_RANK, int(0.3 * memory_bytes / (8 * rows))), 1)
     precondition = _preconditioner(kernel, x, noise_sd, rank)
-    matrix = _KernelMatrix(kernel, x, memory_bytes - 8 * rows * (rank + _VECTORS * (batch + 1)))
+    matrix = KernelMatrix(kernel, x, memory_bytes - 8 * rows * (rank + _VECTORS * (batch + 1)))
 
     def apply(flat: np.ndarray) -> np.ndarray:
         inner = precondition(flat.reshape(rows, -1))

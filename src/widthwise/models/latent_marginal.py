@@ -6,13 +6,14 @@ the true likelihood over the stand-ins, so they decide only how well the chain m
 """
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from scipy.linalg import blas, cholesky, solve_triangular
 
 from widthwise.models.kernels import Kernel, kernel_diagonal
 from widthwise.models.likelihoods import Categorical
-from widthwise.models.marginal import Marginal, Point
+from widthwise.models.marginal import Block, Marginal, Point
 from widthwise.models.model import Model
 
 _LEAST_CURVATURE = 2e-3
@@ -22,11 +23,12 @@ _ACCEPTANCE, _MOST_STEPS = 0.8, 30
 
 
 class LatentMarginal(Marginal):
+    """Its rows are always one block, since a prediction needs one draw of f at them all."""
+
     has_latents = True
-    most_rows = 1000
     nugget = 1e-7  # so that rows which are alike still have a Cholesky factor
 
-    def __init__(self, model: Model, x: np.ndarray, y: np.ndarray) -> None:
+    def __init__(self, model: Model, x: np.ndarray, y: np.ndarray, sizes: Sequence[int] = ()) -> None:
         super().__init__(model, x, y)
         assert isinstance(model.likelihood, Categorical)
         self._likelihood = model.likelihood
@@ -42,21 +44,21 @@ class LatentMarginal(Marginal):
     def noise_at(self, position: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return 1 / self._precisions[:, 0], np.empty((0, len(self.x)))
 
-    def correction(self, point: Point) -> tuple[float, np.ndarray]:
-        mean, root = self._posterior(point)
+    def correction(self, block: Block) -> tuple[float, np.ndarray]:
+        mean, root = self._posterior(block)
         f = mean + root @ self._white
-        force, scaled = self._force(f), point.inverse / self._precisions.T
+        force, scaled = self._force(f), block.inverse / self._precisions.T
         # The derivative of a Cholesky factor is that of Murray (2016).
         products = blas.dgemm(1.0, root.T @ force, self._white, trans_b=True)
         products.flat[:: len(products) + 1] /= 2
-        half = blas.dgemm(1.0, scaled @ force, point.solved, trans_b=True)
+        half = blas.dgemm(1.0, scaled @ force, block.solved, trans_b=True)
         left = blas.dtrsm(1.0, root, scaled.T, lower=True, overwrite_b=True)
         right = blas.dtrmm(1.0, products, left, lower=True)
         half = blas.dgemm(1.0, left, right, 1.0, half, trans_a=True, overwrite_c=True)
         return self._excess(f), half + half.T
 
     def renew(self, point: Point, rng: np.random.Generator, may_adapt: bool) -> np.ndarray:
-        (mean, root), drawn = self._posterior(point), []
+        (mean, root), drawn = self._posterior(*point.blocks), []
         for _ in range(int(np.clip(len(mean) // _ROWS_PER_DRAW, _FEWEST_DRAWS, _MOST_DRAWS))):
             acceptance = self._trajectory(mean, root, rng)
             self._step = min(self._step * math.exp(0.3 * may_adapt * (acceptance - _ACCEPTANCE)), 1.0)
@@ -67,7 +69,7 @@ class LatentMarginal(Marginal):
                 old += _ADAPTATION * (new - old)
             self.targets = self._pulls / self._precisions
             if moved := self.at(point.position, roughly=True):
-                mean, root = self._posterior(moved)
+                mean, root = self._posterior(*moved.blocks)
                 self._white = solve_triangular(root, drawn[-1] - mean, lower=True)
         return point.position
 
@@ -78,14 +80,14 @@ class LatentMarginal(Marginal):
         force = self._likelihood.force(f, self.y).reshape(self._drawn.shape)
         return precisions, np.mean(precisions * self._drawn + force, axis=0)
 
-    def _posterior(self, point: Point) -> tuple[np.ndarray, np.ndarray]:
+    def _posterior(self, block: Block) -> tuple[np.ndarray, np.ndarray]:
         """Returns the mean of f under the stand-ins, and the Cholesky factor of its covariance."""
         variances = 1 / self._precisions
-        covariance = point.inverse * -variances
+        covariance = block.inverse * -variances
         covariance *= variances.T
         covariance.flat[:: len(covariance) + 1] += variances[:, 0]
         root = cholesky(covariance.T, lower=True, overwrite_a=True, check_finite=False)
-        return self.targets - variances * point.solved, root
+        return self.targets - variances * block.solved, root
 
     def _trajectory(self, mean: np.ndarray, root: np.ndarray, rng: np.random.Generator) -> float:
         """Hamiltonian Monte Carlo on f, which follows the Gaussian part exactly. Returns the acceptance."""

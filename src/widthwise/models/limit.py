@@ -16,10 +16,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import logsumexp
 
-from widthwise.models.drawn_limit import draw_hyperparameters
+from widthwise.models.blockwise import Blockwise
+from widthwise.models.drawn_limit import ONE_BLOCK_ROWS, draw_hyperparameters
 from widthwise.models.eigen import EigenSolver
 from widthwise.models.evidence import search
-from widthwise.models.gp import GpPosterior, NoiseSd, gp_regression
+from widthwise.models.gp import CHOLESKY_UP_TO, GpPosterior, NoiseSd, gp_regression
 from widthwise.models.hyperparameters import Drawn, LogUniform
 from widthwise.models.kernels import Kernel
 from widthwise.models.likelihoods import GaussianNoise, normal_log_density
@@ -58,9 +59,10 @@ class _Node(NamedTuple):
 
 
 @one_blas_thread()
-def fit_limit(model: Model, x: np.ndarray, y: np.ndarray, x_test: np.ndarray) -> Limit:
-    if is_drawn(model):
-        drawn = of_draws(model, draw_hyperparameters(model, x, y))
+def fit_limit(model: Model, x: np.ndarray, y: np.ndarray, x_test: np.ndarray, times: int = 1) -> Limit:
+    """Any chain of hyperparameters runs for so many `times` its usual length."""
+    if is_drawn(model, len(x)):
+        drawn = of_draws(model, draws_for(model, x, y, times))
         return drawn._replace(predictive=predictive_at(model, drawn.predictive, x, y, x_test))
     if not model.inferred:
         noise_sd = model.noise_sd
@@ -103,9 +105,24 @@ def _at_once(rows: int) -> int:
     return _NODES_BYTES // (_MATRICES_PER_NODE * 8 * rows**2) if rows >= _MANY_ROWS else 1
 
 
-def is_drawn(model: Model) -> bool:
-    has_many = isinstance(model.prior, RelevancePrior) and bool(model.inferred)
-    return has_many or type(model.likelihood) is not GaussianNoise
+def is_drawn(model: Model, rows: int) -> bool:
+    """Whether it has draws of its hyperparameters, instead of a lattice or fixed values."""
+    is_beyond_lattice = isinstance(model.prior, RelevancePrior) or rows > ONE_BLOCK_ROWS
+    is_gaussian = type(model.likelihood) is GaussianNoise
+    return (is_beyond_lattice and bool(model.inferred)) or not is_gaussian or rows > CHOLESKY_UP_TO
+
+
+def draws_for(model: Model, x: np.ndarray, y: np.ndarray, times: int = 1) -> Drawn:
+    """Where solving takes minutes, the draw also holds what its kernel multiplies to give the mean."""
+    drawn = draw_hyperparameters(model, x, y, times=times)
+    if len(x) > CHOLESKY_UP_TO:
+        drawn["solved"] = _blockwise(model, drawn, x).solved(y)[None]
+    return drawn
+
+
+def _blockwise(model: Model, drawn: Drawn, x: np.ndarray) -> Blockwise:
+    kernel, noise_sd = component(model, drawn, 0)
+    return Blockwise(kernel, x, noise_sd, model.prior.at({n: drawn[n][0] for n in model.shapes}).mapped(x))
 
 
 def component(model: Model, drawn: Drawn, number: int) -> tuple[Kernel, NoiseSd]:
@@ -126,7 +143,10 @@ def of_draws(model: Model, drawn: Drawn) -> Limit:
 def predictive_at(model: Model, known: Mixture, x: np.ndarray, y: np.ndarray, x_test: np.ndarray) -> Mixture:
     """Carries a predictive that `fit_limit` found over to other test inputs, with no new integration."""
     means, variances = np.empty((2, len(known.log_weights), len(x_test)))
-    if is_drawn(model) or not model.inferred:
+    if (solved := known.hyperparameters.get("solved")) is not None:
+        means[0], variances[0] = _blockwise(model, known.hyperparameters, x).predict(solved[0], x_test)
+        return known._replace(means=means, variances=variances)
+    if is_drawn(model, len(x)) or not model.inferred:
 
         def of_draw(number: int) -> GpPosterior:
             kernel, noise_sd = component(model, known.hyperparameters, number)

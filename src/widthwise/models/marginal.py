@@ -1,6 +1,8 @@
 """The limit's posterior over its hyperparameters, with f integrated out, and its gradient."""
 
 import math
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -22,15 +24,15 @@ class Marginal:
     """A position lists the hyperparameters as standard normal coordinates, and then any log noise sd.
 
     This class is for Gaussian noise. Other likelihoods are Gaussian given some latent variables, which their
-    subclasses hold and `renew`.
+    subclasses hold and `renew`. The rows may come in blocks of these `sizes`, which are taken as independent.
     """
 
     has_latents = False
-    most_rows = 2000  # that a chain learns from, since it holds some twenty matrices of rows by rows
     nugget = 0.0  # the share of the mean prior variance that is added to each row's
 
-    def __init__(self, model: Model, x: np.ndarray, y: np.ndarray) -> None:
+    def __init__(self, model: Model, x: np.ndarray, y: np.ndarray, sizes: Sequence[int] = ()) -> None:
         self.model, self.x, self.y, self.targets = model, x, y, y[:, None]
+        self.blocks = [slice(*ends) for ends in pairwise([0, *accumulate(sizes or [len(x)])])]
         self.hyperpriors = dict(model.inferred)
         self.noise = self.hyperpriors.pop("noise_sd", None)
         self._shapes, self.places, self.size = model.shapes, {}, 0
@@ -64,7 +66,7 @@ class Marginal:
         variance = self.model.noise.at(self.values_at(position)).variance
         return variance, np.full((1 if self.noise else 0, len(self.x)), 2 * variance)
 
-    def correction(self, point: "Point") -> tuple[float, Any]:
+    def correction(self, block: "Block") -> tuple[float, Any]:
         """Returns any further term of the log density, and twice its derivative by the kernel."""
         return 0.0, 0.0
 
@@ -80,13 +82,50 @@ class Marginal:
 
 class Point:
     def __init__(self, marginal: Marginal, position: np.ndarray, roughly: bool) -> None:
-        model, y, values = marginal.model, marginal.targets, marginal.values_at(position)
-        prior, (rows, outputs) = model.prior.at(values), y.shape
-        self._marginal, self._prior, self.position = marginal, prior, position
-        self._gain, bias_variance = prior.variances(1, 1)
-        self.noise_variances, self._noise_slopes = marginal.noise_at(position)
+        self._marginal, self.position = marginal, position
+        values, noise = marginal.values_at(position), marginal.noise_at(position)
+        self.blocks = [Block(marginal, values, noise, rows, roughly) for rows in marginal.blocks]
+        by_prior, log_prior = -position, 0.0
+        if hyperprior := marginal.noise:
+            log_prior = hyperprior.log_taper(position[-1])
+            by_prior[-1] = position[-1] < math.log(hyperprior.flat_from)
+        normal = position[:-1] if hyperprior else position
+        self.log_density = float(sum(b.evidence for b in self.blocks) + log_prior - normal @ normal / 2)
+        self.gradient = sum(block.gradient for block in self.blocks) + by_prior
 
-        mapped = np.column_stack([prior.mapped(marginal.x), np.full(rows, bias_variance**0.5)])
+    def curvature(self, rng: np.random.Generator) -> np.ndarray:
+        """Returns the prior's precision plus Fisher's information, which is the covariance of the slope."""
+        count = -(-_SIMULATED_TARGETS // len(self.blocks))
+        slopes = np.concatenate([block.simulated_slopes(count, rng) for block in self.blocks])
+        information = self._marginal.targets.shape[1] * slopes.T @ slopes / count
+        if own := self._marginal.places.get("directions"):
+            # The directions can turn among themselves at no cost, so this averages over such turns.
+            inputs, count = self._marginal.model.shapes["directions"]
+            shared = np.einsum("ikjk->ij", information[own, own].reshape(inputs, count, inputs, count))
+            information[own] = information[:, own] = 0
+            information[own, own] = np.kron(shared / count, np.eye(count))
+        return information + np.eye(len(information))
+
+
+class Block:
+    """The evidence of some rows by themselves."""
+
+    def __init__(
+        self,
+        marginal: Marginal,
+        values: dict[str, Any],
+        noise: tuple[Any, np.ndarray],
+        own: slice,
+        roughly: bool,
+    ) -> None:
+        model, self._x, y = marginal.model, marginal.x[own], marginal.targets[own]
+        prior, (rows, outputs) = model.prior.at(values), y.shape
+        self._marginal, self._prior = marginal, prior
+        self._gain, bias_variance = prior.variances(1, 1)
+        self.noise_variances = np.broadcast_to(noise[0], len(marginal.x))[own]
+        self._noise_slopes = noise[1][:, own]
+
+        mapped = np.column_stack([prior.mapped(self._x), np.full(rows, bias_variance**0.5)])
         covariance, self._layers = mapped @ mapped.T.copy(), []
         slopes = model.layer.quick_slopes or model.layer.slopes
         for _ in range(model.network.depth):
@@ -107,33 +146,21 @@ class Point:
         self.inverse = triangle + triangle.T
         self.inverse.flat[:: rows + 1] /= 2
 
-        by_prior, log_prior = -position, 0.0
-        if noise := marginal.noise:
-            log_prior, by_prior[-1] = noise.log_taper(position[-1]), position[-1] < math.log(noise.flat_from)
-        normal = position[:-1] if noise else position
-        evidence = -np.vdot(y, self.solved) / 2 - outputs * np.log(self._root.diagonal()).sum()
+        self.evidence = -np.vdot(y, self.solved) / 2 - outputs * np.log(self._root.diagonal()).sum()
         pull = _outer(self.solved)
         pull -= self.inverse if outputs == 1 else outputs * self.inverse
         if marginal.has_latents and not roughly:
             further, by_kernel = marginal.correction(self)
-            evidence, pull = evidence + further, pull + by_kernel
-        self.log_density = float(evidence + log_prior - normal @ normal / 2)
-        self.gradient = self._carried_back(pull) + by_prior
+            self.evidence, pull = self.evidence + further, pull + by_kernel
+        self.gradient = self._carried_back(pull)
 
-    def curvature(self, rng: np.random.Generator) -> np.ndarray:
-        """Returns the prior's precision plus Fisher's information, which is the covariance of the slope."""
-        white = rng.standard_normal((len(self._root), _SIMULATED_TARGETS))
-        solved = solve_triangular(self._root, white, lower=True, trans="T")
+    def simulated_slopes(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        """Returns the evidence's gradient for each of so many targets that the model itself makes."""
+        solved = solve_triangular(
+            self._root, rng.standard_normal((len(self._x), count)), lower=True, trans="T"
+        )
         slopes = np.array([self._carried_back(_outer(each[:, None])) for each in solved.T])
-        slopes -= self._carried_back(self.inverse.copy())
-        information = self.solved.shape[1] * slopes.T @ slopes / len(slopes)
-        if own := self._marginal.places.get("directions"):
-            # The directions can turn among themselves at no cost, so this averages over such turns.
-            inputs, count = self._marginal.model.shapes["directions"]
-            shared = np.einsum("ikjk->ij", information[own, own].reshape(inputs, count, inputs, count))
-            information[own] = information[:, own] = 0
-            information[own, own] = np.kron(shared / count, np.eye(count))
-        return information + np.eye(len(information))
+        return np.asarray(slopes - self._carried_back(self.inverse.copy()))
 
     def _carried_back(self, pull: np.ndarray) -> np.ndarray:
         """Takes twice the derivative by the noisy kernel, which it overwrites, back through the layers."""
@@ -147,7 +174,7 @@ class Point:
             pull.flat[:: len(pull) + 1] += through_variances
             factor *= self._gain
             by_bias += factor * (ones @ pull @ ones)
-        slopes = self._prior.slopes(factor * marginal.x.T @ (pull @ marginal.x), by_output, by_bias)
+        slopes = self._prior.slopes(factor * self._x.T @ (pull @ self._x), by_output, by_bias)
         own = (
             np.ravel(slopes[name]) * each.sd / 2
             for name, each in marginal.hyperpriors.items()

@@ -11,7 +11,7 @@ from widthwise.models.activations import activation_named
 from widthwise.models.expectations import Layer
 from widthwise.models.hyperparameters import INFER, Drawn, LogUniform, Normal
 from widthwise.models.kernels import Kernel, limit_kernel
-from widthwise.models.likelihoods import GaussianNoise, Likelihood, Noise
+from widthwise.models.likelihoods import GaussianNoise, Likelihood, Noise, StudentNoise
 from widthwise.models.network import Network
 from widthwise.models.priors import GaussianPrior, Prior
 
@@ -36,6 +36,7 @@ ALL_INFERRED = Hyperparameters(INFER, INFER, INFER)
 # A table's noise can be far under the usual floor. Networks compute in float32, and this floor is a hundred
 # times its rounding. The hyperprior names a fit, so a change to it makes new ones.
 TABLE_NOISE = LogUniform(1e-5, 2.0, tapers_below=0.01)
+ROBUST_NOISE = StudentNoise(INFER, TABLE_NOISE)
 
 
 @dataclass(frozen=True)

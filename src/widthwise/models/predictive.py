@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from widthwise.models.hyperparameters import Drawn
-from widthwise.models.likelihoods import GaussianNoise
-from widthwise.models.mixture import MAX_COMPONENTS, Mixture
+from widthwise.models.likelihoods import GaussianNoise, StudentNoise
+from widthwise.models.mixture import MAX_COMPONENTS, Mixture, sum_logs
 from widthwise.models.model import Model
+from widthwise.models.network import Network
 
 _NUMBERS_AT_ONCE = 200_000  # keeps a batch of features in cache
 
@@ -68,8 +69,10 @@ def network_predictive(
     batches: Conditionals | None = None,
 ) -> Predictive:
     """Predicts from `weights` of shape (chains, draws, parameters), a batch of draws at a time."""
-    model.likelihood.require("the scorer", GaussianNoise)
+    model.likelihood.require("the scorer", GaussianNoise, StudentNoise)
     draws = Draws.of(model, weights, inferred or {})
+    if type(model.likelihood) is StudentNoise:
+        return _as_drawn(model, draws, x_test, y_test)
     count, points = len(draws.weights), len(x_test)
     per_chain, stride = count // draws.chains, -(-count // MAX_COMPONENTS)
     first, second = np.zeros((2, points))
@@ -102,6 +105,23 @@ def network_predictive(
         by_chain - np.log(per_chain),
         Mixture(np.full(len(means), -np.log(len(means))), means, variances, thinned, model.noise),
     )
+
+
+def _as_drawn(model: Model, draws: Draws, x: np.ndarray, y: np.ndarray) -> Predictive:
+    """Only under Gaussian noise can the output layer be integrated out, so here each component is a point."""
+    f, count = outputs_of(model.network, draws.weights, x), len(draws.weights)
+    shares, variances = np.full(count, -np.log(count)), np.broadcast_to(0.0, f.shape)
+    mixture = Mixture(shares, f, variances, draws.hyperparameters, model.noise)
+    densities = mixture.log_densities(y)
+    parts = densities, densities[::4], *np.split(densities, draws.chains)
+    whole, quarter, *by_chain = (sum_logs(part) - np.log(len(part)) for part in parts)
+    return Predictive(mixture.mean, mixture.sd, whole, quarter, whole, np.array(by_chain), mixture)
+
+
+def outputs_of(network: Network, weights: np.ndarray, x: np.ndarray) -> np.ndarray:
+    """Returns each draw's f, from batches that fit in the cache."""
+    parts = np.array_split(weights, min(len(weights), 1 + len(weights) * len(x) * network.width // 100_000))
+    return np.concatenate([network.output(part.astype(float), x) for part in parts])
 
 
 def _log_sum_densities(y: np.ndarray, means: np.ndarray, variances: np.ndarray) -> np.ndarray:

@@ -5,11 +5,12 @@ other hyperparameters. Between trajectories, each weight is drawn given the othe
 """
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from scipy.special import gammainc, gammaln
 
-from widthwise.models.marginal import Marginal, Point
+from widthwise.models.marginal import Block, Marginal, Point
 from widthwise.models.model import Model
 
 _FREEDOM = "degrees_of_freedom"
@@ -21,8 +22,8 @@ _TRIES = 4
 class WeightedMarginal(Marginal):
     has_latents = True
 
-    def __init__(self, model: Model, x: np.ndarray, y: np.ndarray) -> None:
-        super().__init__(model, x, y)
+    def __init__(self, model: Model, x: np.ndarray, y: np.ndarray, sizes: Sequence[int] = ()) -> None:
+        super().__init__(model, x, y, sizes)
         self._levels, self._weights = np.full(len(x), 0.5), np.ones(len(x))
 
     @property
@@ -40,7 +41,8 @@ class WeightedMarginal(Marginal):
 
     def renew(self, point: Point, rng: np.random.Generator, may_adapt: bool) -> np.ndarray:
         values, position = self.model.hyperparameters | self.values_at(point.position), point.position.copy()
-        self._weights = _swept(point, values[_FREEDOM], values["noise_sd"] ** 2, rng)
+        freedom, scale = values[_FREEDOM], values["noise_sd"] ** 2
+        self._weights = np.concatenate([_swept(block, freedom, scale, rng) for block in point.blocks])
         if own := self.places.get(_FREEDOM):
             position[own] = self._moved_freedom(position[own.start], rng)
         half = (values | self.values_at(position))[_FREEDOM] / 2
@@ -63,19 +65,19 @@ class WeightedMarginal(Marginal):
         return coordinate
 
 
-def _swept(point: Point, freedom: float, scale: float, rng: np.random.Generator) -> np.ndarray:
+def _swept(block: Block, freedom: float, scale: float, rng: np.random.Generator) -> np.ndarray:
     """Returns new weights. `scale` is the noise variance at a weight of 1.
 
     A change to one row's noise changes the inverse covariance by rank one, which later rows then allow for.
     """
-    rows, solved, variances = len(point.solved), point.solved[:, 0].copy(), point.noise_variances.copy()
+    rows, solved, variances = len(block.solved), block.solved[:, 0].copy(), block.noise_variances.copy()
     columns, factors = np.zeros((rows, rows)), np.zeros(rows)
     gammas = rng.standard_gamma([freedom / 2, (freedom + 1) / 2], (rows, 2))
     random = np.column_stack([gammas, -rng.standard_exponential((rows, 2))]).tolist()
     for start in range(0, rows, _PANEL):
         earlier = columns[:start, start:]
         panel = (
-            point.inverse[start : start + _PANEL, start:]
+            block.inverse[start : start + _PANEL, start:]
             - (factors[:start] * earlier[:, :_PANEL].T) @ earlier
         )
         for i, column in enumerate(panel, start):

@@ -5,7 +5,8 @@ from pathlib import Path
 from widthwise.errors import WidthwiseError
 
 MAX_BYTES = 200_000_000  # A packed file counts its unpacked bytes.
-MAX_ROWS = 5_000
+MAX_ROWS = 50_000
+MAX_LABELLED_ROWS = 5_000  # for an NNGP, which then needs several matrices of rows by rows
 MAX_COLUMNS = 1_000
 MAX_CELLS = 5_000_000
 MAX_AREA = 4 * MAX_CELLS  # This counts the empty cells in the rectangle around a sheet's cells too.

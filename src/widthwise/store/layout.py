@@ -89,6 +89,9 @@ class Store:
     def download(self, file: str) -> Path:
         return self.root / "downloads" / file
 
+    def limits(self, source: str) -> Path:
+        return self.root / "limits" / source
+
     def summary(self, folder: str, name: str) -> Path:
         return self.root / "summaries" / folder / f"{name}.h5"
 

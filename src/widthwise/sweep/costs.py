@@ -18,7 +18,8 @@ def predicting_seconds_per_fit(cell: Cell) -> float:
 
 def scoring_seconds_per_fit(cell: Cell) -> float:
     """Tuning the NNGP is slow only for a plugin, whose kernel may need direct integration at each step."""
-    ladder = 3 + 1e-4 * cell.source.train_rows**2 if cell.has_ladder else 0
+    rows = cell.source.train_rows  # Beyond 2,000, the rungs' chains grow no dearer, and only solving does.
+    ladder = 3 + 2e-4 * min(rows, 2000) ** 2 + 0.02 * rows if cell.has_ladder else 0
     return predicting_seconds_per_fit(cell) + cell.network.depth * (ladder + 15 * bool(cell.network.plugin))
 
 

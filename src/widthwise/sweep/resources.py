@@ -9,6 +9,7 @@ from typing import Any
 from widthwise.cells.cell import Block
 from widthwise.cells.sources import AnySource, TableSource
 from widthwise.checking.speed import measured_speed, slowdown
+from widthwise.models.model import INFER
 from widthwise.samplers.sampler import Usage
 from widthwise.store.layout import Store
 from widthwise.studies.outputs import Summary
@@ -69,7 +70,8 @@ def sampling_request(config: Config, store: Store, pack: Pack, attempt: int) -> 
 def scoring_request(config: Config, pack: Pack, attempt: int) -> Request:
     source = pack.cell.source
     seconds = sum(len(span.datasets) * costs.scoring_seconds_per_fit(cell) for cell, span in pack.blocks)
-    data = 4 * max(costs.disk_bytes_per_fit(cell) for cell, _ in pack.blocks) + 80 * source.train_rows**2
+    data = 4 * max(costs.disk_bytes_per_fit(cell) for cell, _ in pack.blocks)
+    data += 80 * min(source.train_rows, 5000) ** 2  # Many rows are solved in less.
     if any(cell.has_ladder for cell, _ in pack.blocks):
         data += 160 * min(source.train_rows, 2000) ** 2  # for the chain of a rung's hyperparameters
     if len(pack.blocks) > 1:  # each rescaled NNGP keeps a matrix of its training rows by its test rows
@@ -86,8 +88,14 @@ def _summary_seconds(summary: Summary) -> float:
     return 1 + summary.settings.get("draws", 1) * (summary.settings["width"] or 1) * 4e-6
 
 
+def _rows_to_select_on(source: TableSource) -> int:
+    return 0 if source.select_by == INFER else source.train_rows
+
+
 def _splitting_seconds(source: TableSource) -> float:
-    return 2 + 36 * 5e-10 * source.train_rows**3  # an eigendecomposition for each pair of variances
+    return (
+        2 + 36 * 5e-10 * _rows_to_select_on(source) ** 3
+    )  # an eigendecomposition for each pair of variances
 
 
 def summary_request(config: Config, summary: Summary, attempt: int) -> Request:
@@ -96,7 +104,9 @@ def summary_request(config: Config, summary: Summary, attempt: int) -> Request:
 
 
 def splitting_request(config: Config, source: TableSource, attempt: int) -> Request:
-    return _request(config, _splitting_seconds(source), 1000 + 80 * source.train_rows**2 / 1e6, attempt)
+    return _request(
+        config, _splitting_seconds(source), 1000 + 80 * _rows_to_select_on(source) ** 2 / 1e6, attempt
+    )
 
 
 def summaries_are_small(summaries: Iterable[Summary]) -> bool:

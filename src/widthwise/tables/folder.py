@@ -26,6 +26,7 @@ from widthwise.store.figures import figure_record
 from widthwise.store.files import DamagedFile, read_bytes, sha256_of, write_bytes
 from widthwise.store.folders import held_for_a_comparison
 from widthwise.store.hdf5 import VerifiedFile, verify
+from widthwise.store.kept import as_npz
 from widthwise.store.layout import RunPaths, Store
 from widthwise.store.outputs import Outputs
 from widthwise.store.plugins import plugin_record
@@ -42,7 +43,7 @@ from widthwise.wording import counted
 
 RUN = "run.json"
 _DRAWN = "limits.npz"  # a chain would give other draws on another machine, so loading must not run it again
-_STORES = ("fits", "folds", "data", "plugins", "provenance", "running")
+_STORES = ("fits", "folds", "limits", "data", "plugins", "provenance", "running")
 # This writes figures into a draft folder, each with this record, and returns their hashes by their paths.
 Draw = Callable[[Path, dict[str, Any]], dict[str, str | None]]
 
@@ -115,10 +116,9 @@ def publish(
         return
     began, job.progress.stage = begin_record(), "Writing the results"
     files = {name: table.to_csv(index=False).encode() for name, table in tables.items()}
-    drawn: Any = {f"{e.method.name}/{key}": own for e in entries for key, own in _drawn_by(e.model).items()}
+    drawn = {f"{e.method.name}/{key}": own for e in entries for key, own in _drawn_by(e.model).items()}
     if drawn:
-        np.savez(packed := io.BytesIO(), **drawn)
-        files[_DRAWN] = packed.getvalue()
+        files[_DRAWN] = as_npz(drawn)
     files[RUN] = f"{json.dumps(run, indent=1)}\n".encode()
 
     def link(path: Path) -> dict[str, str]:
@@ -173,7 +173,7 @@ def open_model(folder: Path, record: dict[str, Any], run: dict[str, Any], name: 
 
 def _drawn_by(model: Fitted | None) -> Drawn:
     predictor = model and model.predictor
-    return predictor.drawn if isinstance(predictor, OfLimit) and predictor.chains else {}
+    return predictor.drawn if isinstance(predictor, OfLimit) and predictor.has_draws else {}
 
 
 def layout_of(run: dict[str, Any]) -> Layout:

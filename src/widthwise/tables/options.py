@@ -18,7 +18,7 @@ from widthwise.fields import limits_of
 from widthwise.models.activations import ACTIVATIONS, activation_named
 from widthwise.models.kernels import MAX_KERNEL_DEPTH
 from widthwise.models.likelihoods import LIKELIHOODS, Categorical, GaussianNoise, StudentNoise
-from widthwise.models.model import INFER, TABLE_NOISE, Hyperparameters, Model
+from widthwise.models.model import INFER, ROBUST_NOISE, TABLE_NOISE, Hyperparameters, Model
 from widthwise.models.network import LARGEST_SCALE, MAX_DEPTH, MAX_SEED, MAX_WIDTH, SMALLEST_SCALE, Network
 from widthwise.models.priors import NETWORK_PRIORS, PRIORS, GaussianPrior, RelevancePrior
 from widthwise.plugins.loading import load_plugins
@@ -29,7 +29,6 @@ from widthwise.samplers.sampler import Sampler
 
 AUTO = "auto"
 FOLDS = 5
-ROBUST_NOISE = StudentNoise(INFER, TABLE_NOISE)
 _MOST_REPEATS = 100  # of folds, and of splits
 _OF_ESTIMATORS = ("fit", "predict", "get_params")
 _OWNERS = {flag: sampler for sampler in SAMPLERS.values() for flag in sampler.flags}
@@ -132,8 +131,8 @@ class SamplerOptions:
 class RowOptions:
     folds: int | None = _option(
         None,
-        f"The number of folds to cross-validate on. By default compare takes {FOLDS}, and the other commands "
-        "hold out a tenth of the rows.",
+        f"The number of folds to cross-validate on. By default compare takes {FOLDS}, or one fold of a "
+        "table of over 5,000 rows, and the other commands hold out a tenth of the rows.",
     )
     in_order: bool = _option(False, "Score each model on rows that come later in the file than those it saw.")
     keep_copies: bool = _option(

@@ -13,15 +13,18 @@ from widthwise.data.scaling import check_target
 from widthwise.data.splits import MIN_ROWS_TO_SPLIT, Fold, divide
 from widthwise.errors import WidthwiseError
 from widthwise.fitting.fitted import Fitted, Training, in_prose
+from widthwise.fitting.stability import Standing
 from widthwise.models.likelihoods import StudentNoise
 from widthwise.models.threads import one_blas_thread
 from widthwise.remedies import Setting
 from widthwise.tables.methods.method import Method, Occasion
-from widthwise.tables.options import Options
+from widthwise.tables.options import FOLDS, Options
 from widthwise.tables.progress import Progress
 from widthwise.tables.rows import Rows, prepare
 from widthwise.tables.sampling import TableFit, fit_all
-from widthwise.tables.trust import Gap, Scored, Standing, standing, stays_ahead
+from widthwise.tables.trust import Gap, Scored, standing, stays_ahead
+
+_ALL_FOLDS_UP_TO, _ROWS_PER_FOLD = 5000, 3000
 
 
 class Trial(NamedTuple):
@@ -87,14 +90,18 @@ class Job:
         """Refuses, before any work, if one of the methods cannot fit the rows."""
         self.rows.model(self.options)
         for method in methods:
+            method.out = self.out
             if reason := method.why_not(self.rows):
                 raise WidthwiseError(f"{in_prose(method.name)} cannot be fitted: {reason}")
         if (self.options.standardize or len(methods) > 1) and self.rows.source and not self.rows.are_classes:
             check_target(self.rows.values[:, -1])
         return [Entry(method) for method in methods]
 
-    def trials(self, folds: int | None) -> list[Trial]:
-        """Divides the rows once for each split. Split k has the folds that seed + k alone would give."""
+    def trials(self, folds: int | None, only_one: bool = False) -> list[Trial]:
+        """Divides the rows once for each split. Split k has the folds that seed + k alone would give.
+
+        `only_one` keeps each split's last fold, which for rows in order learns from the most.
+        """
         rows, options = self.rows, self.options
         if len(rows.values) < (least := MIN_ROWS_TO_SPLIT if options.to_select or not self.test else 2):
             remedy = "" if self.test else f", or give {Setting('test')}"
@@ -107,9 +114,17 @@ class Job:
             self._trial(fold, split, number)
             for split in range(options.splits)
             for number, fold in enumerate(
-                divide(groups, folds, options.in_order, options.seed + split, classes)
+                divide(groups, folds, options.in_order, options.seed + split, classes)[
+                    -1 if only_one else 0 :
+                ]
             )
         ]
+
+    def usual_trials(self) -> list[Trial]:
+        """Returns the folds that the options ask for. By default, a large table needs only one of them."""
+        if self.options.folds or len(self.rows.values) <= _ALL_FOLDS_UP_TO:
+            return self.trials(self.options.folds or FOLDS)
+        return self.trials(max(FOLDS, len(self.rows.values) // _ROWS_PER_FOLD), only_one=True)
 
     @cached_property
     def every_row(self) -> Trial:

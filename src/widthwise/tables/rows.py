@@ -11,7 +11,7 @@ import pandas as pd
 
 from widthwise.data.copies import copied_rows, copies_note
 from widthwise.data.scaling import Scaling
-from widthwise.data.selection import select
+from widthwise.data.selection import MOST_ROWS_TO_SELECT, select
 from widthwise.data.splits import divide
 from widthwise.errors import OptionError, WidthwiseError
 from widthwise.fitting.fitted import Training
@@ -19,13 +19,13 @@ from widthwise.models.evidence import tuned
 from widthwise.models.hyperparameters import INFER
 from widthwise.models.likelihoods import Categorical
 from widthwise.models.likelihoods.categorical import MAX_CLASSES
-from widthwise.models.model import Model
+from widthwise.models.model import ROBUST_NOISE, Model
 from widthwise.reader.columns import Columns, read_test, read_training
 from widthwise.reader.frames import Frame
 from widthwise.reader.new_rows import Layout
 from widthwise.reader.options import Reading
 from widthwise.remedies import Setting
-from widthwise.tables.options import ROBUST_NOISE, Options
+from widthwise.tables.options import Options
 from widthwise.tables.tails import has_heavy_tails
 from widthwise.wording import counted
 
@@ -148,6 +148,14 @@ def prepare(rows: Rows, options: Options, seed: int) -> Training:
     For a sampler that cannot infer, the other hyperparameters are set where the NNGP's evidence is highest.
     """
     values, model = rows.values, rows.model(options)
+    if len(values) > MOST_ROWS_TO_SELECT and (options.to_select or (options.must_tune and model.inferred)):
+        name = "select_by" if options.to_select else "sampler"
+        raise OptionError(
+            name,
+            "needs the hyperparameters to be chosen beforehand, which takes "
+            f"up to {MOST_ROWS_TO_SELECT:,} rows, and there are "
+            f"{len(values):,}; leave it out, or give a sample of the rows",
+        )
     scaling = Scaling.of(values, options.standardize, options.input_scaling, rows.are_classes)
     if options.chooses_likelihood and not rows.are_classes and has_heavy_tails(values):
         model = model.with_likelihood(ROBUST_NOISE)

@@ -8,10 +8,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from widthwise.fitting.stability import Stability
+from widthwise.fitting.stability import Stability, Standing
 
-SETTLED = 0.02  # in NLL; a score may always be this uncertain
-_SHARE_OF_GAP = 0.2
 FEW_ROWS = 20  # with fewer, losses are too skewed for Student's interval to show a win
 # Each row helps to predict the rows of other folds, so rows' losses are not independent. That can double the
 # variance of their mean, as it does where two models differ only by chance.
@@ -90,26 +88,6 @@ def stays_ahead(score: Scored, rival: Scored, among: int = 1) -> bool:
     return gap.wins and gap.high + max(found.gain_from_chains, -found.drift) < 0
 
 
-class Standing(NamedTuple):
-    """How far a score can be trusted. An exact model has the default."""
-
-    doubt: str = ""  # why it cannot be, as a clause about the model
-    settled: bool = True
-    improving: bool = False  # so that a win is a win by at least that much
-
-
 def standing(score: Scored, limit: Scored) -> Standing:
-    """A score has settled once the chains agree, and the halves of the run do, to within a tolerance.
-
-    More chains, or later draws, may also improve it by more than that. It is then a bound, which is enough
-    for a model that wins already.
-    """
-    found, gap = score.stability, Gap.of(score, limit)
-    tolerance = max(SETTLED, _SHARE_OF_GAP * abs(gap.mean))
-    gain = max(found.gain_from_chains, -found.drift)
-    doubt = ""
-    if not found.error <= tolerance or (found.gain_from_chains > tolerance and not gap.wins):
-        doubt = f"its chains disagree on the NLL by {max(found.error, found.gain_from_chains):.3f}"
-    elif found.drift > tolerance or (gain > tolerance and not gap.wins):
-        doubt = f"its NLL still {'rose' if found.drift > 0 else 'fell'} by {abs(found.drift):.3f} in the run"
-    return Standing(doubt, not doubt and gain <= tolerance, gain > SETTLED)
+    gap = Gap.of(score, limit)
+    return score.stability.standing(gap.mean, gap.wins)

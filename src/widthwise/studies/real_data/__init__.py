@@ -10,12 +10,13 @@ from widthwise.cells.factors import DEPTH, PRIOR
 from widthwise.cells.identity import SPLITS_VERSION
 from widthwise.cells.sources import TableSource
 from widthwise.data.benchmarks import BENCHMARKS, TableFacts
+from widthwise.data.selection import MOST_ROWS_TO_SELECT
 from widthwise.errors import WidthwiseError
 from widthwise.models.likelihoods import GaussianNoise
-from widthwise.models.model import INFER, TABLE_NOISE
+from widthwise.models.model import INFER, ROBUST_NOISE, TABLE_NOISE
 from widthwise.samplers.registry import SAMPLERS
 from widthwise.samplers.sampler import Check
-from widthwise.studies.outputs import Claim, Figure, one_per
+from widthwise.studies.outputs import Claim, Figure, Table, one_per
 from widthwise.studies.real_data.own_tables import own_tables
 from widthwise.studies.real_data.section import RealDataSection
 from widthwise.studies.shared.declaring import BEST_GAP
@@ -27,6 +28,14 @@ class RealData(Study):
     section = RealDataSection.model_construct()
     can_infer = True
     follows = (DEPTH.key, PRIOR.key)
+    tables = (
+        Table(
+            "real_data",
+            f"{__name__}.table:verdicts",
+            "The verdict on each real table and width: its test scores, those of each rung and of the Matérn "
+            "GP, and its gap in NLL to the best rung.",
+        ),
+    )
     figures = (
         Figure(
             "real_data",
@@ -94,12 +103,20 @@ class RealData(Study):
         """
         if design.real_data.select_by == INFER:
             # Fits under `gaussian` keep the usual floor on the noise, since it is part of their names.
-            yield (
+            own = (
                 replace(model, likelihood=GaussianNoise(TABLE_NOISE))
                 if model.infers
                 else model.inferring_all()
             )
+            is_robust = model.source.generator in design.real_data.student_noise
+            yield replace(own, likelihood=ROBUST_NOISE) if is_robust else own
             return
+        if model.source.train_rows > MOST_ROWS_TO_SELECT:
+            raise WidthwiseError(
+                f"config: real_data.select_by is {design.real_data.select_by}, which takes up to "
+                f"{MOST_ROWS_TO_SELECT:,} training rows, and {model.source.generator} has more; "
+                "set it to infer"
+            )
         if model.infers:
             raise WidthwiseError(
                 f"config: real_data.select_by is {design.real_data.select_by}, which selects the gaussian "

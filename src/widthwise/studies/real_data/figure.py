@@ -6,7 +6,7 @@ import pandas as pd
 
 from widthwise.models.model import INFER
 from widthwise.plotting import parts, style
-from widthwise.studies.real_data.claims import overlap_factor
+from widthwise.studies.shared.rungs import overlap_factor
 
 _SCORES = {"nll": "Test NLL", "mse": "Test MSE, in the target's units"}
 _FAIR = "Each network and its NNGP infer their own priors"

@@ -58,6 +58,7 @@ class RealDataSection(_Overrides):
     splits_of: dict[str, Annotated[Count, Field(le=100)]] = rule(
         "give some tables a number of splits of their own, from 1 to 100, as in {boston: 20}", default={}
     )
+    student_noise: list[str] = rule("give a list of the tables' names, as in [boston]", default=[])
     standard_splits: bool = rule("give true or false", default=False)
     select_by: Literal["mse", "nll", "infer"] = rule("choose from mse, nll, infer", default="infer")
     input_scaling: Literal["none", "fan_in"] = rule("choose from none, fan_in", default="none")
@@ -74,6 +75,11 @@ class RealDataSection(_Overrides):
     def _names_differ(self) -> "RealDataSection":
         if len(self.by_name) < len(self.tables):
             raise ValueError("give each table its own name")
-        for name in self.splits_of.keys() - self.by_name.keys() - BENCHMARKS.keys():
-            raise ValueError(f"splits_of names {name}, which is no table; {suggest(name, self.by_name)}")
+        for key in ("splits_of", "student_noise"):
+            for name in set(getattr(self, key)) - self.by_name.keys() - BENCHMARKS.keys():
+                raise ValueError(f"{key} names {name}, which is no table; {suggest(name, self.by_name)}")
+        if self.student_noise and self.select_by != "infer":
+            raise ValueError(
+                "student_noise needs select_by: infer, since the paper's grid is for Gaussian noise"
+            )
         return self

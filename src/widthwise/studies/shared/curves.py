@@ -1,28 +1,12 @@
 """From the table of fits to a table with one row per model, under the sampler that is most trusted there."""
 
-import numpy as np
 import pandas as pd
 
 from widthwise.cells.factors import CELL_COLUMNS
-from widthwise.models.priors import LADDER
 from widthwise.studies.shared.trust import MODEL_COLUMNS, is_most_trusted, most_trusted, with_trust
 
 _GAPS = ["delta_{}", "delta_{}_own", "delta_{}_tuned", "rescaled_delta_{}", "tuned_nngp_delta_{}"]
 _GAPS += ["delta_{}_best_rung"]
-
-
-def with_best_rung(fits: pd.DataFrame) -> pd.DataFrame:
-    """Adds each fit's gaps to the rung with the best mean score in its cell, and names that of the NLL."""
-    added = {}
-    for score in ("mse", "nll"):
-        gaps = fits.reindex(columns=[f"delta_{score}_{rung}" for rung in LADDER]).astype(float)
-        means = gaps.groupby([fits[column] for column in CELL_COLUMNS], dropna=False, sort=False).transform(
-            "mean"
-        )
-        best = np.nan_to_num(means.to_numpy(), nan=-np.inf).argmax(axis=1)
-        added[f"delta_{score}_best_rung"] = gaps.to_numpy()[np.arange(len(gaps)), best]
-    names = pd.Series(np.array(list(LADDER))[best], fits.index, object).where(means.notna().any(axis=1))
-    return fits.assign(**added, best_rung=names)
 
 
 def width_curves(fits: pd.DataFrame) -> pd.DataFrame:
@@ -31,7 +15,7 @@ def width_curves(fits: pd.DataFrame) -> pd.DataFrame:
     An unconverged fit stays in the means. A failed one has no scores, and is counted instead.
     """
     scored = fits["status"] == "ok"
-    fits = with_best_rung(with_trust(fits)).assign(
+    fits = with_trust(fits).assign(
         scored=scored,
         failed=~scored,
         unconverged=scored & ~fits["converged"],

@@ -12,7 +12,7 @@ from widthwise.cells.design import Design
 from widthwise.cells.factors import ADDED
 from widthwise.models.model import INFER
 from widthwise.studies.outputs import Summary, SummaryKind
-from widthwise.studies.shared.curves import width_curves, with_best_rung
+from widthwise.studies.shared.curves import width_curves
 from widthwise.studies.shared.trust import is_sound, most_trusted, with_trust
 
 T = TypeVar("T")
@@ -38,7 +38,7 @@ class Evidence:
     @cached_property
     def chosen_fits(self) -> pd.DataFrame:
         """The fits behind `curves`: one sampler's for each model, with whether its cell is `trusted`."""
-        return with_best_rung(most_trusted(with_trust(self.fits)))
+        return most_trusted(with_trust(self.fits))
 
     def summaries(self, kind: SummaryKind) -> list[Summary]:
         return [summary for summary in self._summaries if summary.kind == kind]

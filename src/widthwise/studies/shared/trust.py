@@ -4,6 +4,7 @@ import pandas as pd
 
 from widthwise.cells.factors import CELL_COLUMNS
 from widthwise.samplers.registry import by_trust, sampler_named
+from widthwise.studies.shared.rungs import standing_of, with_best_rung
 
 MODEL_COLUMNS = [column for column in CELL_COLUMNS if column != "sampler"]
 
@@ -18,10 +19,18 @@ def is_trusted(sampler: str, width: int, fits: int, missed: int) -> bool:
 
 
 def with_trust(fits: pd.DataFrame) -> pd.DataFrame:
-    """Adds the column `trusted`, which is the same for all the fits of a cell."""
+    """Adds the gaps to the best rung, and the column `trusted`, which is the same for all a cell's fits.
+
+    A real table's function seldom converges, so there a score that has settled will do too.
+    """
+    fits = with_best_rung(fits)
     cells = fits.assign(missed=~fits["converged"]).groupby(CELL_COLUMNS, dropna=False)["missed"]
     facts = fits["sampler"], fits["width"], cells.transform("size"), cells.transform("sum")
-    return fits.assign(trusted=list(map(is_trusted, *facts))).astype({"trusted": bool})
+    trusted = pd.Series(list(map(is_trusted, *facts)), fits.index, bool)
+    for _, cell in fits[fits["study"] == "real_data"].groupby(CELL_COLUMNS, dropna=False):
+        if is_sound(*cell.iloc[0][["sampler", "width"]]) and not standing_of(cell).doubt:
+            trusted[cell.index] = True
+    return fits.assign(trusted=trusted)
 
 
 def most_trusted(rows: pd.DataFrame) -> pd.DataFrame:

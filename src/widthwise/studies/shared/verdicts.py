@@ -29,6 +29,7 @@ class Comparison:
     missed: int = 0  # the fits that failed or did not converge
     width: int | None = None
     trusted: bool = True  # whether every cell that it rests on is
+    settled: bool = False  # whether its score is trusted even where its fits missed convergence
 
     @property
     def usable(self) -> bool:
@@ -36,7 +37,11 @@ class Comparison:
 
     @property
     def converged(self) -> bool:
-        return self.trusted and 2 * self.missed <= self.fits
+        return self.trusted and 2 * self.in_doubt <= self.fits
+
+    @property
+    def in_doubt(self) -> int:
+        return 0 if self.settled else self.missed
 
 
 def standard_errors(degrees_of_freedom: int, comparisons: int) -> float:
@@ -56,7 +61,7 @@ def judge(claim: Claim, comparisons: Sequence[Comparison]) -> tuple[dict[str, An
     fits, missed = sum(c.fits for c in comparisons), sum(c.missed for c in comparisons)
     count = {side: sum(case["finding"] == side for case in cases) for side in ("for", "against")}
 
-    if 2 * missed > fits or not any(count.values()):
+    if 2 * sum(c.in_doubt for c in comparisons) > fits or not any(count.values()):
         verdict = TOO_LITTLE
     else:
         verdict = HOLDS if count["for"] == len(cases) else IN_PART if count["for"] else FAILS
@@ -88,7 +93,7 @@ def _reason(comparisons: Sequence[Comparison], cases: list[dict[str, Any]]) -> s
     parts = ["cases: " + ", ".join(f"{findings[name]} {name}" for name in _FINDINGS if findings[name])]
     if findings["unusable"] and not all(c.enough for c in comparisons):
         parts.append(f"a case needs {MIN_DATASETS} datasets or {MIN_SPLITS} splits")
-    fits, missed = sum(c.fits for c in comparisons), sum(c.missed for c in comparisons)
+    fits, missed = sum(c.fits for c in comparisons), sum(c.in_doubt for c in comparisons)
     if 2 * missed > fits:
         parts.append(f"{missed / fits:.0%} of its fits missed convergence")
     elif findings["unusable"] and not all(c.converged for c in comparisons):

@@ -42,10 +42,12 @@ def score_block(
     activation_named(
         cell.network.activation, cell.network.plugin
     )  # a missing plugin fails the job, not a fit
-    batches = compiled_if_it_pays(cell, len(span.datasets))
+    batches, is_synthetic = compiled_if_it_pays(cell, len(span.datasets)), isinstance(cell.source, Source)
     with open_block(store, cell, span) as block:
         for number, dataset, problem, fit in block.fits(span.datasets):
-            baselines = Baselines(dataset, noise_is_known=isinstance(cell.source, Source))
+            baselines = Baselines(
+                dataset, is_synthetic, None if is_synthetic else store.limits(cell.source.name)
+            )
             if known is not None:
                 baselines = known.setdefault(number, baselines)
             row = _row(cell, problem.model, fit, baselines, batches)

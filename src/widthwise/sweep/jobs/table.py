@@ -20,7 +20,7 @@ from widthwise.studies.real_data.section import OwnTable
 log = logging.getLogger(__name__)
 
 _TIMEOUT_SECONDS = 30
-_MAX_BYTES = 10_000_000  # the largest file is under 100 kB
+_MAX_BYTES = 10_000_000  # the largest file is under 5 MB
 
 
 def store_table(store: Store, name: str, sha256: str, entry: str | dict[str, Any]) -> None:

@@ -26,7 +26,7 @@ from widthwise.models.model import Hyperparameters
 from widthwise.models.priors import GaussianPrior
 from widthwise.models.rounding import MAX_ERROR, too_rounded
 from widthwise.models.threads import one_blas_thread
-from widthwise.reader.limits import MAX_ROWS
+from widthwise.reader.limits import MAX_LABELLED_ROWS
 from widthwise.samplers.interface import Fit, Problem
 from widthwise.tables.methods.method import Method
 from widthwise.tables.rows import Rows
@@ -65,8 +65,8 @@ class IndicatorRegression(Method):
 
     def why_not(self, rows: Rows) -> str | None:
         count, classes = len(rows.values), len(np.unique(rows.values[:, -1]))
-        if count > MAX_ROWS:
-            return f"there are {count:,} rows, over the limit of {MAX_ROWS:,}; give a sample of them"
+        if count > MAX_LABELLED_ROWS:
+            return f"there are {count:,} rows, over the limit of {MAX_LABELLED_ROWS:,}; give a sample of them"
         if not 2 <= classes <= min(MAX_CLASSES, count // 2):
             return (
                 f"the target has {classes:,} classes in {count:,} rows; give 2 to {MAX_CLASSES}, with two "

@@ -8,14 +8,15 @@ import numpy as np
 from widthwise.data.scaling import Scaling
 from widthwise.fitting.fitted import Training
 from widthwise.fitting.of_limits import OfLimit, of_limit
-from widthwise.models.drawn_limit import draw_hyperparameters
 from widthwise.models.likelihoods import GaussianNoise, Noise, StudentNoise
-from widthwise.models.model import TABLE_NOISE, Model
+from widthwise.models.model import ROBUST_NOISE, TABLE_NOISE, Model
 from widthwise.models.priors import LADDER, DirectionsPrior, GaussianPrior, Prior, RelevancePrior, rungs_for
+from widthwise.reader.limits import MAX_LABELLED_ROWS
 from widthwise.samplers.convergence import PROBE_COUNT
 from widthwise.samplers.interface import Fit, Problem
 from widthwise.tables.methods.method import Method
-from widthwise.tables.options import ROBUST_NOISE, Options
+from widthwise.tables.options import Options
+from widthwise.tables.rows import Rows
 
 
 class Limit(Method):
@@ -36,12 +37,19 @@ class Limit(Method):
             return StudentNoise.name
         return RelevancePrior.name if options.prior == RelevancePrior.name else "plain"
 
+    def why_not(self, rows: Rows) -> str | None:
+        if rows.are_classes and len(rows.values) > MAX_LABELLED_ROWS:
+            return (
+                f"it takes up to {MAX_LABELLED_ROWS:,} rows of labels, and there are {len(rows.values):,}; "
+                "give a sample of them, or fit a network alone by BNNClassifier"
+            )
+        return None
+
     def fit(self, training: Training, sampled: tuple[Problem, Fit] | None) -> OfLimit:
         x, y, _, model = training
-        limit = of_limit(Problem(model, x, y, x[:PROBE_COUNT], 0))
-        if self.times > 1:
-            limit.restore(draw_hyperparameters(model, x, y, times=self.times))
-        return limit
+        return of_limit(
+            Problem(model, x, y, x[:PROBE_COUNT], 0), self.times, self.out and self.out / "limits"
+        )
 
 
 class FreeProcess(Limit):

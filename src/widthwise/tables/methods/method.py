@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -34,6 +35,7 @@ class Method(ABC):
     is_limit = False  # whether it is infinitely wide, so that a network must beat it to win
     may_be_recommended = True
     doubt = ""  # why its scores cannot be trusted, however well they settle
+    out: Path | None = None  # the folder in which it may keep slow work
 
     def __init__(self, options: Options, progress: Progress | None = None) -> None:
         self.options, self.progress = options, progress or Progress()

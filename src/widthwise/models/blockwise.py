@@ -1,0 +1,101 @@
+"""GP regression on more rows than a Cholesky factor has room for, at any number of test rows.
+
+The kernel is approximated by what some landmark rows explain, plus all that they leave within each block of
+neighbours (Snelson and Ghahramani 2007). That gives the variances. For the means it only preconditions
+conjugate gradients, which use the exact kernel.
+"""
+
+import numpy as np
+from scipy.linalg import cho_solve, cholesky, solve_triangular
+from scipy.sparse.linalg import LinearOperator, cg
+
+from widthwise.errors import WidthwiseError
+from widthwise.models.gp import NoiseSd, noisy_root
+from widthwise.models.iterative import KernelMatrix
+from widthwise.models.kernels import Kernel, kernel_diagonal
+from widthwise.models.neighbourhoods import neighbourhoods
+from widthwise.models.threads import in_turn, one_blas_thread
+
+_LANDMARKS, _BLOCK_ROWS = 1500, 700
+_TOLERANCE = 0.01  # of the residuals' root mean square, in noise sds
+_MOST_ITERATIONS = 200
+_TEST_ROWS_AT_ONCE = 32
+
+
+class Blockwise:
+    """`places` are the training rows as the kernel sees them, by which neighbours are found."""
+
+    @one_blas_thread()
+    def __init__(self, kernel: Kernel, x: np.ndarray, noise_sd: NoiseSd, places: np.ndarray) -> None:
+        self._kernel, self._x, self._noise_sds = kernel, x, np.broadcast_to(noise_sd, len(x))
+        self._landmarks = np.random.default_rng(0).permutation(x)[:_LANDMARKS]
+        values, vectors = np.linalg.eigh(kernel(self._landmarks, self._landmarks))
+        sound = values > 1e-13 * values[-1]
+        self._whitening = vectors[:, sound] / np.sqrt(values[sound])
+        self._blocks = neighbourhoods(places, _BLOCK_ROWS)
+        self._factors = list(in_turn(self._factorised, self._blocks))
+        shared = sum((own.T @ own for _, own in self._factors), np.eye(sound.sum()))
+        self._shared_root = cholesky(shared, lower=True)
+
+    @one_blas_thread()
+    def solved(self, y: np.ndarray) -> np.ndarray:
+        """Returns the inverse of the targets' covariance times them."""
+        matrix, sds, shape = KernelMatrix(self._kernel, self._x, 0), self._noise_sds, (len(y), len(y))
+        found, is_short = cg(
+            LinearOperator(shape, lambda each: (matrix @ (each / sds)) / sds + each, dtype=float),
+            y / sds,
+            rtol=0,
+            atol=_TOLERANCE * len(y) ** 0.5,
+            maxiter=_MOST_ITERATIONS,
+            M=LinearOperator(shape, lambda each: sds * self._roughly_solved(sds * each), dtype=float),
+        )
+        if is_short:
+            raise WidthwiseError(
+                f"the NNGP's equations did not converge on {len(y):,} rows at noise sd {np.median(sds):g}; "
+                "give a sample of the rows, or fix a higher noise sd"
+            )
+        return np.asarray(found / sds)
+
+    @one_blas_thread()
+    def predict(self, solved: np.ndarray, x_test: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Returns the mean and variance of f. A row joins the block of its nearest training row."""
+        train_variances = kernel_diagonal(self._kernel, self._x)
+
+        def mean_and_nearest(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            cross = self._kernel(rows, self._x)
+            return cross @ solved, (cross - train_variances / 2).argmax(axis=1)
+
+        parts = np.array_split(x_test, -(-len(x_test) // _TEST_ROWS_AT_ONCE))
+        means, nearest = map(np.concatenate, zip(*in_turn(mean_and_nearest, parts), strict=True))
+        variances = kernel_diagonal(self._kernel, x_test)
+        for block, (root, own) in zip(self._blocks, self._factors, strict=True):
+            joining = np.flatnonzero(np.isin(nearest, block))
+            for rows in np.array_split(joining, -(-len(joining) // _BLOCK_ROWS)) if len(joining) else []:
+                features = self._features(x_test[rows]).T
+                local = solve_triangular(root, self._kernel(self._x[block], x_test[rows]), lower=True)
+                local -= own @ features
+                unknown = solve_triangular(self._shared_root, features - own.T @ local, lower=True)
+                variances[rows] += np.sum(unknown**2 - features**2, axis=0) - np.sum(local**2, axis=0)
+        return means, np.maximum(variances, 0)
+
+    def _features(self, x: np.ndarray) -> np.ndarray:
+        """Their inner products are what the landmarks explain of the kernel."""
+        return self._kernel(x, self._landmarks) @ self._whitening
+
+    def _factorised(self, block: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Returns the root of the covariance that the landmarks leave, and the features whitened by it."""
+        x = self._x[block]
+        features = self._features(x)
+        root = noisy_root(self._kernel(x, x) - features @ features.T, self._noise_sds[block])
+        return root, solve_triangular(root, features, lower=True)
+
+    def _roughly_solved(self, right: np.ndarray) -> np.ndarray:
+        parts = [
+            (block, root, own, solve_triangular(root, right[block], lower=True))
+            for block, (root, own) in zip(self._blocks, self._factors, strict=True)
+        ]
+        shared = cho_solve((self._shared_root, True), sum(white @ own for *_, own, white in parts))
+        found = np.empty(len(right))
+        for block, root, own, white in parts:
+            found[block] = solve_triangular(root, white - own @ shared, lower=True, trans="T")
+        return found
