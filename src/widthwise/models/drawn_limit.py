@@ -28,6 +28,7 @@ _WORK = 1e8  # sets the number of gradients: about 500 on 400 rows
 _FEWEST_GRADIENTS, _MOST_GRADIENTS = 160, 700
 _ROUGH_ROWS, _SEARCH_GRADIENTS = 250, 30
 _ROUNDS, _ROUND_GRADIENTS = 5, 10  # With latent variables, the search takes turns with drawing them.
+_NOISE_RISES = (0, 0.1, 0.3, 1, 3)  # of its logarithm
 _WARMUP_SHARE, _WARMUP_STAGES = 0.3, 3
 _LENGTH, _MOST_STEPS, _ACCEPTANCE = 1.6, 8, 0.7  # a trajectory's length is in posterior sds
 # Many rows leave the draws alike, and each is dear to predict by.
@@ -150,12 +151,14 @@ def _at_every_row(
 
 
 def _point(marginal: Marginal, position: np.ndarray, roughly: bool = False) -> Point:
-    if not (point := marginal.at(position, roughly)):
-        raise WidthwiseError(
-            "the NNGP's covariance is singular or overflows; standardise the data, raise the noise sd or "
-            "lower the depth"
-        )
-    return point
+    """A noise that float64 only just resolves on some rows may be too low on others, so it is raised."""
+    for rise in _NOISE_RISES if marginal.noise else [0]:
+        if point := marginal.at(np.append(position[:-1], position[-1:] + rise), roughly):
+            return point
+    raise WidthwiseError(
+        "the NNGP's covariance is singular or overflows; standardise the data, raise the noise sd or lower "
+        "the depth"
+    )
 
 
 @np.errstate(over="ignore")  # a trajectory that diverges is rejected
@@ -217,7 +220,7 @@ def _climb(marginal: Marginal, start: np.ndarray, gradients: int) -> np.ndarray:
         return -point.log_density, -point.gradient
 
     if len(start):
-        minimize(loss, start, jac=True, method="L-BFGS-B", options={"maxfun": gradients, "ftol": 1e-4})
+        minimize(loss, best.position, jac=True, method="L-BFGS-B", options={"maxfun": gradients, "ftol": 1e-4})
     return best.position
 
 
