@@ -166,7 +166,7 @@ def gradients(out: Path) -> None:
         chains = Chains(HmcSettings(), 10, Problem(model, x, 1.0 * (x[:, 0] > 0), x[:1], 0))
         chains.advance()
         chains._state.status["steps_left"], began = 10**9, time.process_time()
-        advance(chains._model, chains._work, chains._state, 10**9, 5000)
+        advance(chains._model, chains._works[0], chains._state, 10**9, 5000)
         best[model.likelihood.name] = min(best[model.likelihood.name], (time.process_time() - began) / 5000)
     print({name: f"{1e6 * own:.1f} us, {own / best['gaussian']:.2f} times" for name, own in best.items()})
 

@@ -220,7 +220,9 @@ def _climb(marginal: Marginal, start: np.ndarray, gradients: int) -> np.ndarray:
         return -point.log_density, -point.gradient
 
     if len(start):
-        minimize(loss, best.position, jac=True, method="L-BFGS-B", options={"maxfun": gradients, "ftol": 1e-4})
+        minimize(
+            loss, best.position, jac=True, method="L-BFGS-B", options={"maxfun": gradients, "ftol": 1e-4}
+        )
     return best.position
 
 

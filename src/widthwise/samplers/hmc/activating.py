@@ -25,6 +25,17 @@ def _finish_relu(
 
 
 @inner
+def finish_for_force(slopes: Pointer, output: Pointer, count: int, outgoing: Five, rounding: float) -> None:
+    """Is the same for a plain network's force, which needs no values. It finds the inputs in `slopes`."""
+    for i in range(count):
+        summed = output[i]
+        for j in range(TILE):
+            value, slopes[TILE * i + j] = rounded_relu(slopes[TILE * i + j], rounding)
+            summed += outgoing[j] * value
+        output[i] = summed
+
+
+@inner
 def _finish_other(
     values: Pointer,
     slopes: Pointer,

@@ -4,13 +4,14 @@ import math
 
 import numpy as np
 
+from widthwise.models.threads import side_by_side
 from widthwise.samplers.activation_table import why_table_fails
 from widthwise.samplers.diagnostics import diagnose
 from widthwise.samplers.history import History
 from widthwise.samplers.hmc.cost import OTHER_MOVES, seconds_per_leapfrog
 from widthwise.samplers.hmc.draws import hyperparameters_of, weights_of
 from widthwise.samplers.hmc.kernel import advance
-from widthwise.samplers.hmc.layout import new_work
+from widthwise.samplers.hmc.layout import State, new_work
 from widthwise.samplers.hmc.settings import HmcSettings
 from widthwise.samplers.hmc.start import new_model, new_state, principal_axes
 from widthwise.samplers.interface import Fit, Problem, evenly_spaced
@@ -20,6 +21,7 @@ _WARMUP = 150  # sweeps, or a third of a small cap
 _DISCARDED_SHARE = 0.15  # of all sweeps, however long the run grows
 _FIRST_ROUND = 100
 _STEP_SECONDS = 0.04  # by the cost formula, never by a clock
+_SLOW_STEP = 5e-5  # seconds, above which it pays to give each chain a thread
 
 
 class Chains(Rounds):
@@ -38,8 +40,8 @@ class Chains(Rounds):
         self._axes = principal_axes(problem)
         self._model = new_model(problem, self._warmup, self._axes)
         self._state = new_state(self._model, problem, chains)
-        self._work = new_work(self._model)
         leapfrog_seconds = seconds_per_leapfrog(len(problem.x), network)
+        self._works = [new_work(self._model) for _ in range(chains if leapfrog_seconds > _SLOW_STEP else 1)]
         self._budget = math.ceil(_STEP_SECONDS / leapfrog_seconds)
         self._max_leapfrogs = 60 * (settings.max_minutes or math.inf) / leapfrog_seconds
 
@@ -75,10 +77,22 @@ class Chains(Rounds):
         while budget > 0 and self._sweeps < self._round_end:
             recorded = self._next_sweep(self._probes)
             goal = min(self._sweeps + 1 if self._sweeps < self._warmup else recorded, self._round_end)
-            budget = advance(self._model, self._work, self._state, goal, budget)
+            budget = self._advance_to(goal, budget)
             if self._sweeps == recorded:
                 self._record()
             budget -= self._budget // 200  # Python's share of the time, which matters on tiny tables
+
+    def _advance_to(self, goal: int, budget: int) -> int:
+        """Each chain has its own random numbers, so the draws do not depend on the number of cores."""
+        if len(self._works) == 1:
+            return int(advance(self._model, self._works[0], self._state, goal, budget))
+
+        def of_one(chain: int) -> int:
+            own = State(*(each[chain : chain + 1] for each in self._state))
+            return int(advance(self._model, self._works[chain], own, goal, budget))
+
+        with side_by_side(len(self._works)) as pool:
+            return min(pool.map(of_one, range(len(self._works))))
 
     def snapshot(self) -> dict[str, np.ndarray]:
         """All that `restore` needs, as plain numeric arrays. They are views, valid until the next step."""
@@ -107,8 +121,8 @@ class Chains(Rounds):
 
     @property
     def _sweeps(self) -> int:
-        """The sweeps that every chain has made. The last chain is always the last to move."""
-        return int(self._state.status["sweeps"][-1])
+        """The sweeps that every chain has made."""
+        return int(self._state.status["sweeps"].min())
 
     @property
     def _cap(self) -> int:

@@ -7,9 +7,11 @@ output. Neither pass includes the output bias.
 import numpy as np
 
 from widthwise.compiling import inner
+from widthwise.samplers.activation_table import RELU
 from widthwise.samplers.hmc import later_layers
-from widthwise.samplers.hmc.activating import activate
+from widthwise.samplers.hmc.activating import activate, finish_for_force
 from widthwise.samplers.hmc.layout import BLOCK, Model, Work, is_plain
+from widthwise.samplers.simd.activations import SHARP
 from widthwise.samplers.simd.lanes import pointer, shift, splat_single
 from widthwise.samplers.simd.tiles import (
     TILE,
@@ -26,13 +28,15 @@ def forward(model: Model, work: Work, design: np.ndarray, rounding: float) -> No
     """Puts the output of `work.scaled` in `work.output`, and keeps each unit's values and slopes."""
     weights, output = work.scaled, pointer(work.output)
     length, columns, zero = design.shape[0], design.shape[1], splat_single(0.0)
+    is_lean = is_plain(model) and model.activation == RELU and rounding > SHARP
     for i in range(length):
         output[i] = zero
     for start in range(0, length, BLOCK):
         count = min(BLOCK, length - start)
         for unit in range(0, weights.shape[1], TILE):
             offset = start * weights.shape[1] + unit * count
-            values, slopes = shift(pointer(work.values), offset), shift(pointer(work.slopes), offset)
+            slopes = shift(pointer(work.slopes), offset)
+            values = slopes if is_lean else shift(pointer(work.values), offset)
             for i in range(0, count, 2):
                 x = shift(pointer(design), (start + i) * columns)
                 first = second = (zero, zero, zero, zero, zero)
@@ -45,20 +49,28 @@ def forward(model: Model, work: Work, design: np.ndarray, rounding: float) -> No
                 store(shift(values, TILE * i), first)
                 store(shift(values, TILE * i + TILE), second)
             outgoing = broadcast(weights, columns, unit)
-            activate(model, values, slopes, shift(output, start), count, outgoing, rounding)
+            if is_lean:
+                finish_for_force(slopes, shift(output, start), count, outgoing, rounding)
+            else:
+                activate(model, values, slopes, shift(output, start), count, outgoing, rounding)
     if not is_plain(model):
         later_layers.forward(model, work, length, rounding)
 
 
 @inner
 def backward(model: Model, work: Work) -> None:
-    """Puts in `work.gradient` the gradient of sum(`work.output` * f) with respect to `work.scaled`."""
+    """Puts in `work.gradient` the gradient of sum(`work.output` * f) with respect to `work.scaled`.
+
+    ReLU is its slope times its input, so a plain network's output weights get their gradient from those of
+    the first layer. That differs a little inside a rounded corner, which a force may.
+    """
     weights, gradient, weighted = work.scaled, work.gradient, pointer(work.weighted)
     length, columns, zero = model.design.shape[0], model.design.shape[1], splat_single(0.0)
     for k in range(len(gradient)):
         for j in range(gradient.shape[1]):
             gradient[k, j] = 0
     plain = is_plain(model)
+    is_lean = plain and model.activation == RELU
     if not plain:
         later_layers.backward(model, work)
     for start in range(0, length, BLOCK):
@@ -79,11 +91,13 @@ def backward(model: Model, work: Work) -> None:
                 add_totals(gradient, k, unit, first)
                 if k + 1 < columns:
                     add_totals(gradient, k + 1, unit, second)
-            if plain:
+            if plain and not is_lean:
                 first = (zero, zero, zero, zero, zero)
                 for i in range(count):
                     first = add_products(first, load(shift(values, TILE * i)), residual[i])
                 add_totals(gradient, columns, unit, first)
     for k in range(columns if plain else 0):
         for j in range(gradient.shape[1]):
+            if is_lean:
+                gradient[columns, j] += gradient[k, j] * weights[k, j]
             gradient[k, j] *= weights[columns, j]
