@@ -266,7 +266,7 @@ def test_the_rung_with_directions_is_drawn_for_longer_only_where_a_network_wins(
         return draw_hyperparameters(model, *given)
 
     monkeypatch.setattr(Posterior, "assess", assess)
-    monkeypatch.setattr("widthwise.tables.methods.limit.draw_hyperparameters", drawn)
+    monkeypatch.setattr("widthwise.models.limit.draw_hyperparameters", drawn)
     result = widthwise.compare(X.assign(y=CLEAN), target="y", likelihood="gaussian", **BRIEF)
     assert result.answer.network_wins == (lead > 0)
-    assert calls == [("directions", 5)] * (3 if lead > 0 else 0)
+    assert [call for call in calls if call[1] > 1] == [("directions", 5)] * (3 if lead > 0 else 0)

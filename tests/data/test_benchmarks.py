@@ -16,6 +16,8 @@ UPSTREAM = {
     "energy_cooling": ("as-distributed/ENB2012_data.xlsx", lambda path: workbook(path, "Y1")),
     "sic97": ("as-distributed/sic_full.dat", lambda path: stations(path)),
     **{name: (f"uci/{name}.txt.gz", np.loadtxt) for name in ("concrete", "wine", "yacht")},
+    **{name: (f"uci/{name}.txt.gz", np.loadtxt) for name in ("kin8nm", "power", "protein")},
+    "naval": ("uci/naval.txt.gz", lambda path: np.loadtxt(path)[:, :17]),
 }
 
 

@@ -36,7 +36,7 @@ def test_other_types_are_text(parquet, column):
 
 
 def test_limits_count_what_is_unpacked(parquet, monkeypatch):
-    assert "limit of 5,000" in refusal(parquet({"a": np.zeros(5001), "y": 0}))
+    assert "limit of 50,000" in refusal(parquet({"a": np.zeros(50_001), "y": 0}))
     monkeypatch.setattr(limits, "MAX_BYTES", 100_000)
     assert "MB, over the limit" in refusal(parquet({"a": ["x" * 1000] * 500, "y": 0}))
 

@@ -104,7 +104,7 @@ def test_odd_tables_read_whole_and_say_what_was_assumed(saved, text, values, not
         (b"\x89HDF" + bytes(60), "neither text, a workbook nor Parquet"),
         (b"\xd0\xcf\x11\xe0" + bytes(60), "not a whole workbook"),
         (b"PK\x03\x04 cut short", "not a whole .xlsx"),
-        pytest.param("a,b\n" + "1,2\n" * (MAX_ROWS + 1), "limit of 5,000", id="too long"),
+        pytest.param("a,b\n" + "1,2\n" * (MAX_ROWS + 1), "limit of 50,000", id="too long"),
         pytest.param("1," * 1001 + "\n", "limit of 1,000", id="too wide"),
     ],
 )

@@ -313,3 +313,15 @@ def test_calibration_passes_and_catches_a_wrong_hyperprior():
 def test_calibration_under_the_real_hyperprior(code):
     assert calibration_p_value(Hyperprior(), Hyperprior(), 400, 600, code) > 0.002
     assert calibration_p_value(Hyperprior(), Hyperprior(log_variance_sd=0.7), 150, 600, code) < 1e-4
+
+
+def test_chains_that_share_the_cores_give_the_draws_of_one_core(monkeypatch):
+    x, y = toy(40, 2)
+    problem, settings, fits = problem_of(x, y, x[:3], 7, 0), HmcSettings(max_iterations=120), []
+    for slow_step in (1, 0):
+        monkeypatch.setattr("widthwise.samplers.hmc.chains._SLOW_STEP", slow_step)
+        chains = Chains(settings, 20, problem)
+        while not (fit := chains.step()):
+            pass
+        fits.append(fit.weights)
+    np.testing.assert_array_equal(*fits)

@@ -9,7 +9,7 @@ from scipy.special import softmax
 from scipy.stats import chisquare
 
 from widthwise.fitting.of_limits import of_limit
-from widthwise.models.drawn_limit import MARGINALS, draw_hyperparameters
+from widthwise.models.drawn_limit import draw_hyperparameters
 from widthwise.models.hyperparameters import INFER, LogNormal, LogUniform
 from widthwise.models.likelihoods import Categorical, GaussianNoise, StudentNoise
 from widthwise.models.model import Model
@@ -188,7 +188,7 @@ def test_rows_beyond_those_that_the_chain_learns_from_still_count(likelihood, mo
     problem = problem._replace(model=Model(problem.model.network, GaussianPrior(2.0, 1.0), likelihood))
     whole, part = of_limit(problem), of_limit(problem)
     whole.restore(draw_hyperparameters(*problem[:3], gradients=1500))
-    monkeypatch.setattr(MARGINALS[type(likelihood)], "most_rows", 5)
+    monkeypatch.setattr("widthwise.models.drawn_limit._blocks", lambda *_: [np.arange(5)])
     part.restore(draw_hyperparameters(*problem[:3], gradients=1500))
     if likelihood.outputs > 1:
         assert_same_predictions(part, np.exp(whole.log_probabilities_by_draw(NEW)))

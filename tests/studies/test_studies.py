@@ -26,7 +26,7 @@ from scipy.stats import norm
 import widthwise
 from widthwise.audit import fits as audited
 from widthwise.audit.chain import trace
-from widthwise.data.benchmarks import BENCHMARKS, Benchmark, TableFacts
+from widthwise.data.benchmarks import BENCHMARKS, PAPERS_TABLES, Benchmark, TableFacts
 from widthwise.errors import WidthwiseError
 from widthwise.models.gp import gp_regression
 from widthwise.models.kernels import limit_kernel
@@ -310,7 +310,7 @@ def test_a_download_is_checked_by_its_numbers_and_a_bad_one_is_not_kept(store, m
 
 
 @needs_data
-@pytest.mark.parametrize("name", [name for name in BENCHMARKS if name != "wine"])  # whose CSV copy is rounded
+@pytest.mark.parametrize("name", [*PAPERS_TABLES, "concrete", "yacht"])  # those with exact CSV copies
 def test_the_published_files_are_taken_from_a_folder(store, mirror, monkeypatch, name):
     monkeypatch.setenv("WIDTHWISE_DATA", f"{DISTRIBUTED}:{DISTRIBUTED.parent}")
     store_table(store, name, BENCHMARKS[name].facts.sha256, name)

@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,14 +20,22 @@ from widthwise.fitting.predictors import (
     Predictor,
     Summary,
 )
-from widthwise.models.drawn_limit import SEGMENTS, draw_count
-from widthwise.models.gp import CHOLESKY_UP_TO, joint_posterior, leave_one_out, root_of, symmetric_root
+from widthwise.models.drawn_limit import BLOCKS_ERROR, ONE_BLOCK_ROWS, SEGMENTS, draw_count
+from widthwise.models.gp import (
+    CHOLESKY_UP_TO,
+    gp_regression,
+    joint_posterior,
+    leave_one_out,
+    root_of,
+    symmetric_root,
+)
 from widthwise.models.hyperparameters import Drawn
 from widthwise.models.kernels import kernel_diagonal
 from widthwise.models.latent_marginal import Continuation, as_outputs
 from widthwise.models.likelihoods import Categorical
 from widthwise.models.limit import (
     Limit,
+    at_once,
     component,
     draws_for,
     fit_limit,
@@ -36,8 +45,9 @@ from widthwise.models.limit import (
     predictive_at,
 )
 from widthwise.models.marginal import coarseness
-from widthwise.models.mixture import means_of
-from widthwise.models.threads import one_blas_thread
+from widthwise.models.mixture import Mixture, means_of
+from widthwise.models.thinning import probes_near, thinned
+from widthwise.models.threads import in_turn, one_blas_thread
 from widthwise.samplers.interface import Problem
 from widthwise.store.export import inference_data
 from widthwise.store.kept import kept
@@ -45,7 +55,7 @@ from widthwise.store.kept import kept
 _MAX_JOINT_ROWS = 3000
 _LIMIT_DRAWS = 1000  # the independent draws that stand for a lattice in ArviZ
 _ROUGH_DRAWS = 8
-_NEGLIGIBLE = 1e-3  # a share of the posterior
+_CACHED_ENTRIES = 60_000  # of a kernel, which fit in a core's cache
 
 
 class OfLimit(Inference):
@@ -73,15 +83,15 @@ class OfLimit(Inference):
 
     def rough_mean(self, x: np.ndarray) -> np.ndarray:
         """Returns the mean of f over a few of the draws. It needs no variances, so it is quick."""
-        (model, x_train, *_), summed = self.problem, 0.0
-        for number, count in zip(*np.unique(self._few, return_counts=True), strict=True):
-            if number not in self._solutions:
-                self._solutions[number] = self._solved(number)
-            kernel, solved = component(model, self.drawn, number)[0], count * self._solutions[number]
-            summed += np.concatenate(
-                [kernel(rows, x_train) @ solved for rows in np.array_split(x, 1 + len(x) // 64)]
-            )
-        return np.divide(summed, _ROUGH_DRAWS)
+        numbers, counts = np.unique(self._few, return_counts=True)
+        return np.tensordot(counts / _ROUGH_DRAWS, [self._mean_of(number, x) for number in numbers], 1)
+
+    def _mean_of(self, number: int, x: np.ndarray) -> np.ndarray:
+        if number not in self._solutions:
+            self._solutions[number] = self._solved(number)
+        kernel, x_train = component(self.problem.model, self.drawn, number)[0], self.problem.x
+        parts = np.array_split(x, 1 + len(x) // max(_CACHED_ENTRIES // len(x_train), 32))
+        return np.concatenate([kernel(rows, x_train) @ self._solutions[number] for rows in parts])
 
     def kernels(self, x: np.ndarray) -> Iterator[np.ndarray]:
         return (component(self.problem.model, self.drawn, number)[0](x, x) for number in self._few)
@@ -106,6 +116,11 @@ class OfLimit(Inference):
 
 class LimitPredictor(OfLimit, Predictor):
     _integral: Limit | None = None
+    _thinned: tuple[np.ndarray, np.ndarray] | None = None
+
+    @property
+    def error(self) -> float:
+        return BLOCKS_ERROR if self.problem.model.inferred and len(self.problem.x) > ONE_BLOCK_ROWS else 0.0
 
     def restore(self, drawn: Drawn) -> None:
         self._integral = of_draws(self.problem.model, drawn)
@@ -149,22 +164,38 @@ class LimitPredictor(OfLimit, Predictor):
         model, x_train, y_train, *_ = self.problem
         if self._integral or self.has_draws:
             return Prediction.of(predictive_at(model, self.integral.predictive, x_train, y_train, x), y)
-        mixture, evidence = fit_limit(model, x_train, y_train, x)
-        at_no_rows = np.empty((len(mixture.means), 0))
-        self._integral = Limit(mixture._replace(means=at_no_rows, variances=at_no_rows), evidence)
-        return Prediction.of(mixture, y)
+        mixture, evidence = fit_limit(model, x_train, y_train, np.concatenate([x, probes_near(x_train)]))
+        self._integral, self._thinned = (
+            Limit(mixture.at_rows(slice(0)), evidence),
+            thinned(mixture.at_rows(slice(len(x), None))),
+        )
+        return Prediction.of(mixture.at_rows(slice(len(x))), y)
 
     def at_many(self, parts: Sequence[np.ndarray]) -> Iterator[Summary]:
-        """Leaves out the least likely points of a lattice, which are most of them."""
-        (model, x_train, y_train, *_), known, weights = self.problem, self.integral.predictive, self._weights
-        order = np.argsort(weights)
-        likely = np.sort(order[np.cumsum(weights[order]) > _NEGLIGIBLE])
-        known = known._replace(
-            log_weights=np.log(weights[likely] / weights[likely].sum()),
-            hyperparameters={name: values[likely] for name, values in self.drawn.items()},
+        """Uses as few components as will give the predictions of them all at some probes."""
+        (model, x_train, y_train, *_), known = self.problem, self.integral.predictive
+        if len(known.log_weights) < 2 * SEGMENTS:
+            return super().at_many(parts)
+        self._thinned = self._thinned or thinned(
+            predictive_at(model, known, x_train, y_train, probes_near(x_train))
         )
-        mixtures = (predictive_at(model, known, x_train, y_train, x) for x in parts)
-        return (Summary(each.mean, each.sd, each) for each in mixtures)
+        of_means, of_variances = self._thinned
+        numbers = np.flatnonzero(of_means)
+        drawn = {name: values[numbers] for name, values in self.drawn.items()}
+
+        @one_blas_thread()
+        def at(x: np.ndarray) -> Summary:
+            def variance_of(number: int) -> np.ndarray:
+                kernel, noise_sd = component(model, self.drawn, number)
+                return of_variances[number] * gp_regression(kernel, x_train, y_train, x, noise_sd).variance
+
+            means = np.array([*in_turn(partial(self._mean_of, x=x), numbers.tolist(), at_once(len(x_train)))])
+            variance = sum(in_turn(variance_of, np.flatnonzero(of_variances).tolist(), at_once(len(x_train))))
+            shares, variances = np.log(of_means[numbers]), np.broadcast_to(variance, means.shape)
+            mixture = Mixture(shares, means, variances, drawn, model.noise)
+            return Summary(mixture.mean, mixture.sd, mixture)
+
+        return map(at, parts)
 
     @one_blas_thread()
     def draw(self, x: np.ndarray, count: int, rng: np.random.Generator) -> FunctionDraws:

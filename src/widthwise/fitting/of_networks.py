@@ -87,15 +87,10 @@ class NetworkPredictor(OfNetwork, Predictor):
         shares = np.full(count, -np.log(count))
 
         def at(x: np.ndarray) -> Summary:
-            found = readout.at(x)
             # The departures of one draw are too few to give its variance, so all draws share their mean.
-            variances = np.einsum("dkr,dkr->r", found[:, 1:], found[:, 1:]).astype(float) / count
-            means, offsets = found[:, 0], found[:, 0] - found[0, 0]  # moments about one draw lose no digits
-            offset, squares = offsets.mean(axis=0), np.einsum("dr,dr->r", offsets, offsets) / count
-            mixture = Mixture(
-                shares, means, np.broadcast_to(variances, means.shape), draws.hyperparameters, model.noise
-            )
-            return Summary(means[0].astype(float) + offset, np.sqrt(squares - offset**2 + variances), mixture)
+            f, mean, between, within = readout.at(x)
+            mixture = Mixture(shares, f, np.broadcast_to(within, f.shape), draws.hyperparameters, model.noise)
+            return Summary(mean, np.sqrt(between + within), mixture)
 
         return in_turn(at, parts)
 

@@ -47,6 +47,11 @@ class Inference(ABC):  # noqa: B024
     rows_at_once = 1_000_000
 
     @property
+    def error(self) -> float:
+        """The sd of what its approximations do to its NLL."""
+        return 0.0
+
+    @property
     def facts(self) -> dict[str, Any]:
         """What a summary shows of the fit, such as the hyperparameters' means and the log evidence."""
         return {}

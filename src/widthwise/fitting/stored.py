@@ -35,7 +35,7 @@ class OpenBlock:
         for number in numbers:
             problem, dataset = self.stored.problem(number), self.datasets[number]
             # Allows for a lost dataset file that was drawn again with other rounding.
-            least_noise = problem.model.with_inferred_at(0.01).noise.variance ** 0.5
+            least_noise = problem.model.with_inferred_at(0.01).hyperparameters["noise_sd"]
             if not np.allclose(problem.y, dataset.y_train, rtol=0, atol=1e-3 * least_noise):
                 raise WidthwiseError(
                     f"{self.stored.path} was sampled on other data than the store now holds; restore the "

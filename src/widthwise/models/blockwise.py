@@ -19,7 +19,7 @@ from widthwise.models.threads import in_turn, one_blas_thread
 _LANDMARKS, _BLOCK_ROWS = 1500, 700
 _TOLERANCE = 0.01  # of the residuals' root mean square, in noise sds
 _MOST_ITERATIONS = 200
-_TEST_ROWS_AT_ONCE = 32
+_TEST_ROWS_AT_ONCE, _NEIGHBOURS = 32, 6
 
 
 class Blockwise:
@@ -28,13 +28,16 @@ class Blockwise:
     @one_blas_thread()
     def __init__(self, kernel: Kernel, x: np.ndarray, noise_sd: NoiseSd, places: np.ndarray) -> None:
         self._kernel, self._x, self._noise_sds = kernel, x, np.broadcast_to(noise_sd, len(x))
-        self._landmarks = np.random.default_rng(0).permutation(x)[:_LANDMARKS]
-        values, vectors = np.linalg.eigh(kernel(self._landmarks, self._landmarks))
-        sound = values > 1e-13 * values[-1]
-        self._whitening = vectors[:, sound] / np.sqrt(values[sound])
-        self._blocks = neighbourhoods(places, _BLOCK_ROWS)
+        self._blocks, rng = neighbourhoods(places, _BLOCK_ROWS), np.random.default_rng(0)
+        self._take_landmarks(x[first := rng.permutation(len(x))[: _LANDMARKS // 3]])
+        # Random rows seldom lie in the outskirts, so the rest are drawn by what those leave unexplained.
+        left = kernel_diagonal(kernel, x)
+        for block in self._blocks:
+            left[block] -= np.sum(self._features(x[block]) ** 2, axis=1)
+        left[first] = np.inf
+        self._take_landmarks(x[np.argsort(-left / rng.exponential(size=len(x)))[:_LANDMARKS]])
         self._factors = list(in_turn(self._factorised, self._blocks))
-        shared = sum((own.T @ own for _, own in self._factors), np.eye(sound.sum()))
+        shared = sum((own.T @ own for _, own in self._factors), np.eye(self._whitening.shape[1]))
         self._shared_root = cholesky(shared, lower=True)
 
     @one_blas_thread()
@@ -58,25 +61,41 @@ class Blockwise:
 
     @one_blas_thread()
     def predict(self, solved: np.ndarray, x_test: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Returns the mean and variance of f. A row joins the block of its nearest training row."""
-        train_variances = kernel_diagonal(self._kernel, self._x)
+        """Returns the mean and variance of f. A row tries the blocks of its nearest training rows."""
+        halves, count = kernel_diagonal(self._kernel, self._x) / 2, min(_NEIGHBOURS, len(self._x) - 1)
 
         def mean_and_nearest(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             cross = self._kernel(rows, self._x)
-            return cross @ solved, (cross - train_variances / 2).argmax(axis=1)
+            return cross @ solved, np.argpartition(halves - cross, count, axis=1)[:, :count].copy()
 
         parts = np.array_split(x_test, -(-len(x_test) // _TEST_ROWS_AT_ONCE))
         means, nearest = map(np.concatenate, zip(*in_turn(mean_and_nearest, parts), strict=True))
-        variances = kernel_diagonal(self._kernel, x_test)
+        explained = np.zeros(len(x_test))
         for block, (root, own) in zip(self._blocks, self._factors, strict=True):
-            joining = np.flatnonzero(np.isin(nearest, block))
+            joining = np.flatnonzero(np.isin(nearest, block).any(axis=1))
             for rows in np.array_split(joining, -(-len(joining) // _BLOCK_ROWS)) if len(joining) else []:
                 features = self._features(x_test[rows]).T
                 local = solve_triangular(root, self._kernel(self._x[block], x_test[rows]), lower=True)
                 local -= own @ features
                 unknown = solve_triangular(self._shared_root, features - own.T @ local, lower=True)
-                variances[rows] += np.sum(unknown**2 - features**2, axis=0) - np.sum(local**2, axis=0)
-        return means, np.maximum(variances, 0)
+                found = np.sum(features**2 - unknown**2, axis=0) + np.sum(local**2, axis=0)
+                explained[rows] = np.maximum(explained[rows], found)
+        return means, np.maximum(kernel_diagonal(self._kernel, x_test) - explained, 0)
+
+    @one_blas_thread()
+    def left_out(self, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Returns each training row's residual and the variance of f there, given the other rows."""
+        precisions = np.empty(len(y))
+        for block, (root, own) in zip(self._blocks, self._factors, strict=True):
+            inverse = solve_triangular(root, np.eye(len(root)), lower=True)
+            shared = solve_triangular(self._shared_root, own.T @ inverse, lower=True)
+            precisions[block] = np.sum(inverse**2, axis=0) - np.sum(shared**2, axis=0)
+        return self._roughly_solved(y) / precisions, np.maximum(1 / precisions - self._noise_sds**2, 0)
+
+    def _take_landmarks(self, rows: np.ndarray) -> None:
+        values, vectors = np.linalg.eigh(self._kernel(rows, rows))
+        sound = values > 1e-13 * values[-1]
+        self._landmarks, self._whitening = rows, vectors[:, sound] / np.sqrt(values[sound])
 
     def _features(self, x: np.ndarray) -> np.ndarray:
         """Their inner products are what the landmarks explain of the kernel."""

@@ -35,6 +35,7 @@ _LENGTH, _MOST_STEPS, _ACCEPTANCE = 1.6, 8, 0.7  # a trajectory's length is in p
 _DRAWS_TIMES_ROWS, _FEWEST_DRAWS = 15_000, 12
 _DRAWS_TIMES_CUBE = 2e12  # of the rows, which leaves fewer draws from 5,500 rows, and one from 10,000
 ONE_BLOCK_ROWS, _BLOCK_ROWS, _MOST_BLOCKS = 2000, 1000, 6
+BLOCKS_ERROR = 0.01  # the sd that a gap in NLL is given for what blocks cost a limit
 _ROWS_OF_LABELS = 1000  # that their chain learns from
 # The chain of the rung with directions mixes slowly, in a way that its own stretches do not show. So it runs
 # this many times as long wherever a network may be said to beat it.
@@ -55,23 +56,24 @@ def draw_hyperparameters(
 ) -> Drawn:
     """Returns draws of all the model's hyperparameters and any latent variables, in the chain's order.
 
-    The chain takes so many `gradients`, or else so many `times` what is usual for this size.
+    The chain takes so many `gradients`, or else so many `times` what is usual for this size. A chain
+    on blocks leaves out the rows' weights.
     """
     model.likelihood.require("the NNGP", *MARGINALS)
     kind, rng = MARGINALS[type(model.likelihood)], np.random.default_rng(0)
     # An input that is always 0 stays out of the chain, where it would change the draws but not the posterior.
     used = x.any(axis=0) | (not x.any())
     smaller, x = replace(model, network=replace(model.network, inputs=int(used.sum()))), x[:, used]
-    blocks, learning = _blocks(smaller, x, y)
-    some = np.concatenate(learning)
-    marginal = kind(smaller, np.ascontiguousarray(x[some]), y[some], [*map(len, learning)])
+    blocks = _blocks(smaller, x, y)
+    some = np.concatenate(blocks)
+    marginal = kind(smaller, np.ascontiguousarray(x[some]), y[some], [*map(len, blocks)])
     kept = _chain(marginal, gradients or times * _usual_gradients(marginal), rng)
-    draws = [marginal.values_at(position) | latents for position, latents in kept]
-    if len(some) < len(x) or len(learning) > 1:
+    if len(blocks) > 1:  # Weights drawn within blocks would miss the outliers at their edges.
         places = np.linspace(len(kept) - 1, 0, min(draw_count(len(x)), len(kept)), dtype=int)[::-1]
-        positions = [kept[place][0] for place in places]
-        latents = _at_every_row(marginal, x, y, blocks, positions, rng)
-        draws = [marginal.values_at(each) | own for each, own in zip(positions, latents, strict=True)]
+        kept = [(kept[place][0], {}) for place in places]
+    elif len(some) < len(x):
+        kept = _with_every_row(kind(smaller, x, y), [position for position, _ in kept], rng)
+    draws = [marginal.values_at(position) | latents for position, latents in kept]
     drawn = {name: np.array([each[name] for each in draws]) for name in draws[0]}
     drawn |= smaller.with_fixed(drawn, len(draws))
     for name, shape in model.shapes.items():
@@ -87,16 +89,16 @@ def draw_count(rows: int) -> int:
     return _DRAWS_TIMES_ROWS // rows if _DRAWS_TIMES_ROWS // rows > _FEWEST_DRAWS else int(fewest)
 
 
-def _blocks(model: Model, x: np.ndarray, y: np.ndarray) -> tuple[list[np.ndarray], list[np.ndarray]]:
-    """Returns the blocks in which latent variables are drawn, and those that the chain learns from."""
+def _blocks(model: Model, x: np.ndarray, y: np.ndarray) -> list[np.ndarray]:
+    """Returns the rows that the chain learns from."""
     rng = np.random.default_rng(0)
     order = rng.permutation(len(x))
     are_labels = isinstance(model.likelihood, Categorical)
     if len(x) <= ONE_BLOCK_ROWS or are_labels:
-        return [np.arange(len(x))], [np.sort(order[: _ROWS_OF_LABELS if are_labels else None])]
+        return [np.sort(order[: _ROWS_OF_LABELS if are_labels else None])]
     rough = roughly_fitted(model, x[order[: 2 * _ROUGH_ROWS]], y[order[: 2 * _ROUGH_ROWS]])
     blocks = neighbourhoods(rough.prior.mapped(x), _BLOCK_ROWS)
-    return blocks, [blocks[number] for number in rng.permutation(len(blocks))[:_MOST_BLOCKS]]
+    return [blocks[number] for number in rng.permutation(len(blocks))[:_MOST_BLOCKS]]
 
 
 def _usual_gradients(marginal: Marginal) -> int:
@@ -124,30 +126,15 @@ def _chain(marginal: Marginal, gradients: int, rng: np.random.Generator) -> list
     return [states[(n + 1) * len(states) // count - 1] for n in range(count)]
 
 
-def _at_every_row(
-    learned: Marginal,
-    x: np.ndarray,
-    y: np.ndarray,
-    blocks: list[np.ndarray],
-    positions: list[np.ndarray],
-    rng: np.random.Generator,
-) -> list[dict[str, np.ndarray]]:
-    """Draws the latent variables of all rows at each position, a block at a time."""
-    found: list[dict[str, np.ndarray]] = [{} for _ in positions]
-    # Too few draws would not average out the chance in the rows' weights, so each then takes a mean.
-    repeats = _FEWEST_DRAWS // draw_count(len(x)) or 1
-    for rows in blocks if learned.has_latents else []:
-        marginal = type(learned)(learned.model, x[rows], y[rows])
-        for _ in range(_ROUNDS):
-            marginal.renew(_point(marginal, positions[0], roughly=True), rng, True)
-        for position, own in zip(positions, found, strict=True):
-            for _ in range(repeats):
-                marginal.renew(_point(marginal, position, roughly=True), rng, False)
-                if "row_weights" in (latents := marginal.latents):
-                    own.setdefault("row_weights", np.zeros(len(x)))[rows] += latents["row_weights"] / repeats
-                else:
-                    own |= latents
-    return found
+def _with_every_row(
+    marginal: Marginal, positions: list[np.ndarray], rng: np.random.Generator
+) -> list[_State]:
+    """Draws the latent variables of all rows, at hyperparameters that were learned from some of them."""
+    states = []
+    for number, position in enumerate([positions[0]] * _ROUNDS + positions):
+        marginal.renew(_point(marginal, position, roughly=True), rng, number < _ROUNDS)
+        states.append((position, marginal.latents))
+    return states[_ROUNDS:]
 
 
 def _point(marginal: Marginal, position: np.ndarray, roughly: bool = False) -> Point:

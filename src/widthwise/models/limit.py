@@ -23,7 +23,7 @@ from widthwise.models.evidence import search
 from widthwise.models.gp import CHOLESKY_UP_TO, GpPosterior, NoiseSd, gp_regression
 from widthwise.models.hyperparameters import Drawn, LogUniform
 from widthwise.models.kernels import Kernel
-from widthwise.models.likelihoods import GaussianNoise, normal_log_density
+from widthwise.models.likelihoods import GaussianNoise, StudentNoise, normal_log_density
 from widthwise.models.mixture import Mixture
 from widthwise.models.model import Model
 from widthwise.models.priors import RelevancePrior
@@ -32,6 +32,7 @@ from widthwise.models.threads import in_turn, one_blas_thread, side_by_side
 
 _NOISE_CELLS, _NOISE_NODES = 1200, 7
 _MANY_ROWS = 300
+_DAMPINGS = (0, 0, 0.3, 0.5)  # Neighbours that are weighed at once can otherwise take turns as the outlier.
 _NODES_BYTES, _MATRICES_PER_NODE = 3 * 10**9, 7  # these bound how many nodes are computed at once
 _LARGEST_SD = 1.0  # of a log variance; the predictions change over less than a wider step
 
@@ -84,7 +85,7 @@ def fit_limit(model: Model, x: np.ndarray, y: np.ndarray, x_test: np.ndarray, ti
     peaks = [peak[: len(names)] for peak in search(model, x, y, log_prior, 1.0)] if names else [np.empty(0)]
     lattice = _FINE if len(x) < _MANY_ROWS else _COARSE
     steps = lattice.step * _lattice_steps(node_at, peaks[0])
-    with side_by_side(_at_once(len(x))) as pool:
+    with side_by_side(at_once(len(x))) as pool:
         nodes = list(_flood(lambda logs: pool.submit(node_at, logs), peaks, steps, lattice.depth))
     densities = np.array([node.log_density for node in nodes])
     shares = densities - logsumexp(densities)
@@ -101,7 +102,7 @@ def fit_limit(model: Model, x: np.ndarray, y: np.ndarray, x_test: np.ndarray, ti
     return Limit(predictive, float(evidence))
 
 
-def _at_once(rows: int) -> int:
+def at_once(rows: int) -> int:
     return _NODES_BYTES // (_MATRICES_PER_NODE * 8 * rows**2) if rows >= _MANY_ROWS else 1
 
 
@@ -113,11 +114,25 @@ def is_drawn(model: Model, rows: int) -> bool:
 
 
 def draws_for(model: Model, x: np.ndarray, y: np.ndarray, times: int = 1) -> Drawn:
-    """Where solving takes minutes, the draw also holds what its kernel multiplies to give the mean."""
-    drawn = draw_hyperparameters(model, x, y, times=times)
+    """Where solving takes minutes, there is one draw, which also holds what its kernel multiplies to give the mean."""
+    is_known = not model.inferred and len(x) > CHOLESKY_UP_TO
+    drawn = model.with_fixed({}, 1) if is_known else draw_hyperparameters(model, x, y, times=times)
+    if isinstance(model.likelihood, StudentNoise) and "row_weights" not in drawn:
+        drawn["row_weights"] = np.tile(_row_weights(model, drawn, x, y), (len(drawn["noise_sd"]), 1))
     if len(x) > CHOLESKY_UP_TO:
+        drawn = {name: values[-1:] for name, values in drawn.items()}
         drawn["solved"] = _blockwise(model, drawn, x).solved(y)[None]
     return drawn
+
+
+def _row_weights(model: Model, drawn: Drawn, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Weighs all rows at once, each by what the others predict there, and repeats that to let it settle."""
+    noise, weights = model.noise.at({name: values[0] for name, values in drawn.items()}), np.ones(len(x))
+    assert isinstance(noise, StudentNoise)
+    for damping in _DAMPINGS:
+        residuals, variances = _blockwise(model, drawn | {"row_weights": weights[None]}, x).left_out(y)
+        weights = weights**damping * noise.matching_weights(residuals, variances) ** (1 - damping)
+    return weights
 
 
 def _blockwise(model: Model, drawn: Drawn, x: np.ndarray) -> Blockwise:
@@ -152,7 +167,7 @@ def predictive_at(model: Model, known: Mixture, x: np.ndarray, y: np.ndarray, x_
             kernel, noise_sd = component(model, known.hyperparameters, number)
             return gp_regression(kernel, x, y, x_test, noise_sd)
 
-        for number, found in enumerate(in_turn(of_draw, range(len(means)), _at_once(len(x)))):
+        for number, found in enumerate(in_turn(of_draw, range(len(means)), at_once(len(x)))):
             means[number], variances[number] = found.mean, found.variance
         return known._replace(means=means, variances=variances)
     _check_rounding(model, known, x, y, x_test)

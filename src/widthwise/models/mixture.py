@@ -41,6 +41,9 @@ class Mixture(NamedTuple):
     def posterior_means(self) -> dict[str, Any]:
         return means_of(self.hyperparameters, np.exp(self.log_weights))
 
+    def at_rows(self, rows: slice) -> "Mixture":
+        return self._replace(means=self.means[:, rows], variances=self.variances[:, rows])
+
     def log_densities(self, y: np.ndarray) -> np.ndarray:
         """Returns each component's log density of each target."""
         return self._likelihoods.log_density(y, self.means, self.variances)

@@ -60,12 +60,14 @@ class Readout(NamedTuple):
             code, *(np.array(each, np.float32, order="C") for each in (table.ravel(), *padded, last[..., -1]))
         )
 
-    def at(self, x: np.ndarray) -> np.ndarray:
-        """Returns (draws, rows of `last`, rows of `x`)."""
-        design = in_lanes(x)
-        found = allocate(*self.biases.shape, len(design), dtype=np.float32)
-        _fill(*self, design, found)
-        return found.reshape(*self.biases.shape, -1)[..., : len(x)]
+    def at(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """Returns each draw's f, its mean and variance over the draws, and the departures' mean square."""
+        design, (draws, outputs) = in_lanes(x), self.biases.shape
+        f, scratch = (allocate(count, len(design), dtype=np.float32) for count in (draws, outputs))
+        sums = np.zeros((3, f[0].size))
+        _fill(*self, design, *(each.reshape(len(each), -1) for each in (scratch, f)), sums)
+        f, (offset, square, departure) = f.reshape(draws, -1)[:, : len(x)], sums[:, : len(x)] / draws
+        return f, f[0] + offset, square - offset**2, departure
 
 
 def _integrated(model: Model, draws: Draws, x: np.ndarray, y: np.ndarray) -> np.ndarray:
@@ -150,12 +152,24 @@ def _fill(
     last: np.ndarray,
     biases: np.ndarray,
     design: np.ndarray,
-    found: np.ndarray,
+    scratch: np.ndarray,
+    f: np.ndarray,
+    sums: np.ndarray,
 ) -> None:
-    length, outputs = len(design), last.shape[1]
+    """The sums are about the first draw, so that they lose no digits."""
+    origin, own, offsets, squares, departures = f[0], scratch[0], sums[0], sums[1], sums[2]
     for draw in range(len(first)):
-        out, incoming, outgoing = shift(pointer(found), draw * outputs * length), first[draw], last[draw]
-        for number in range(outputs):
-            for i in range(length):
-                out[number * length + i] = splat_single(biases[draw, number])
-        _add_units(code, table, incoming, outgoing, pointer(design), length, out)
+        for number in range(len(scratch)):
+            scratch[number] = biases[draw, number]
+        _add_units(code, table, first[draw], last[draw], pointer(design), len(design), pointer(scratch))
+        kept = f[draw]
+        for i in range(len(own)):
+            kept[i] = own[i]
+        for i in range(len(own)):
+            offset = np.float64(own[i] - origin[i])
+            offsets[i] += offset
+            squares[i] += offset * offset
+        for number in range(1, len(scratch)):
+            departure = scratch[number]
+            for i in range(len(own)):
+                departures[i] += departure[i] * departure[i]

@@ -261,7 +261,8 @@ class Job:
             if stability:
                 stabilities[split, fold or 0] = stability
         self.progress.detail = ""
-        return Scored(pd.concat(frames).sort_values(["split", "row"], ignore_index=True), stabilities)
+        rows = pd.concat(frames).sort_values(["split", "row"], ignore_index=True)
+        return Scored(rows, stabilities, max(model.predictor.error for model in models))
 
     def _clusters(self, held_out: Rows) -> np.ndarray:
         """The losses of one group go together, and so do those of neighbouring rows where order matters."""

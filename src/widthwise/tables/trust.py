@@ -17,6 +17,7 @@ _SHARED_TRAINING = 2.0
 # A model that gains from a table's chance patterns loses by them on fresh rows, which the rows' spread cannot
 # show. This sd of the NLL summed over all rows was set on tables from the NNGP itself.
 _CHANCE_NATS = 1.0
+_NORMAL_MARGIN = 1.96
 
 
 class Scored(NamedTuple):
@@ -26,6 +27,7 @@ class Scored(NamedTuple):
     # Rows of different clusters are taken to be independent.
     rows: pd.DataFrame
     stabilities: Mapping[tuple[int, int], Stability]  # of each fit by its split and fold, if it was sampled
+    error: float = 0.0  # the sd of what approximations do to the NLL, which more folds would not lower
 
     @property
     def nll(self) -> float:
@@ -37,7 +39,7 @@ class Scored(NamedTuple):
 
     def of_split(self, split: int) -> "Scored":
         own = {key: each for key, each in self.stabilities.items() if key[0] == split}
-        return Scored(self.rows[self.rows["split"] == split], own)
+        return Scored(self.rows[self.rows["split"] == split], own, self.error)
 
 
 class Gap(NamedTuple):
@@ -69,6 +71,8 @@ class Gap(NamedTuple):
         if len(first.rows[["split", "fold"]].drop_duplicates()) > 1:
             variance = _SHARED_TRAINING * variance + (_CHANCE_NATS / len(gaps) if loss == "nll" else 0) ** 2
         margins = [margin(math.sqrt(variance), len(sums) - 1)]
+        if loss == "nll":
+            margins.append(_NORMAL_MARGIN * max(first.error, second.error))
         for sampled in (each.stability for each in (first, second) if each.stabilities):
             margins.append(margin(sampled.error if loss == "nll" else sampled.mse_error, sampled.freedom))
         return cls(mean, mean - math.hypot(*margins), mean + math.hypot(*margins), len(gaps))

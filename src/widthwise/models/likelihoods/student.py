@@ -77,6 +77,16 @@ class StudentNoise(Noise):
         half = min(level, 1 - level) / 2
         return -ndtri(half) * np.sqrt(variance) - self.noise_sd * stdtrit(self.degrees_of_freedom, half)
 
+    def matching_weights(self, residuals: np.ndarray, variances: np.ndarray) -> np.ndarray:
+        """Returns the weights at which Gaussian noise would move f's mean as far as this noise does.
+
+        It takes each row's residual and f's variance there, given the other rows.
+        """
+        masses, noises = np.array([*self._nodes(residuals)]).swapaxes(0, 1)
+        logs = masses + normal_log_density(residuals, np.zeros(1), variances + noises)
+        pulls = np.exp(logs - logs.max(axis=0)) / (variances + noises)
+        return np.asarray(self.noise_sd**2 * pulls.sum(axis=0) / np.sum(pulls * noises, axis=0))
+
     def _nodes(self, residuals: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Yields log masses and noise variances, evenly spaced in the log of the weight.
 

@@ -8,6 +8,7 @@ import pandas as pd
 
 from widthwise.cells.factors import CELL_COLUMNS
 from widthwise.fitting.stability import MANY_TEST_ROWS, Stability, Standing
+from widthwise.models.drawn_limit import BLOCKS_ERROR, ONE_BLOCK_ROWS
 from widthwise.models.model import INFER
 from widthwise.models.priors import LADDER
 from widthwise.studies.shared.verdicts import MIN_SPLITS, standard_errors
@@ -47,9 +48,13 @@ class SplitGap(NamedTuple):
         gaps, of_rows = cell[f"delta_{score}{ending}"], cell[f"delta_{score}_row_se"]
         splits, inferred = int(gaps.count()), bool((cell["weight_variance"] == INFER).all())
         factor = overlap_factor(splits, inferred)
+        of_limit = BLOCKS_ERROR * bool(
+            score == "nll" and inferred and cell["train_points"].max() > ONE_BLOCK_ROWS
+        )
         if splits < MIN_SPLITS and inferred and of_rows.notna().any():
-            return cls(gaps.mean(), factor * of_rows.mean() / splits**0.5, MANY_TEST_ROWS - 1, True)
-        return cls(gaps.mean(), factor * gaps.sem(), splits - 1, splits >= MIN_SPLITS)
+            error = math.hypot(factor * of_rows.mean() / splits**0.5, of_limit)
+            return cls(gaps.mean(), error, MANY_TEST_ROWS - 1, True)
+        return cls(gaps.mean(), math.hypot(factor * gaps.sem(), of_limit), splits - 1, splits >= MIN_SPLITS)
 
 
 def standing_of(cell: pd.DataFrame) -> Standing:
