@@ -13,7 +13,7 @@ EXTRAS_cuda := dev,cuda
 
 .PHONY: install demo test test-slow test-kills test-signals lint bench bench-gpu bench-blackjax bench-laptop bench-memory \
 	test-newest test-lowest gpu-check gpu-wheels bench-gpu-model bench-host bench-digits bench-large bench-tables bench-verdicts \
-	bench-likelihoods findings
+	bench-likelihoods bench-peers bench-sizes findings
 
 install: $(READY)
 
@@ -88,6 +88,18 @@ bench-verdicts: $(READY)
 bench-likelihoods: $(READY)
 	for part in gradients limits outliers labels; do $(BIN)/python -m benchmarks.likelihoods $$part results/benchmarks/likelihoods || exit; done
 	for part in splits depths; do $(BIN)/python -m benchmarks.likelihoods $$part results/benchmarks/likelihoods $(TABLES) || exit; done
+
+bench-sizes: $(READY)
+	$(BIN)/python -m benchmarks.sizes $(TABLES) "$$(mktemp -d)" boston power:1000 power protein
+
+# The peer pins an old BlackJAX, so it gets an environment of its own.
+.venv-peers/ready: envs/peers.lock.txt
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet --requirement $<
+	touch $@
+
+bench-peers: $(READY) .venv-peers/ready
+	$(BIN)/python -m benchmarks.peers $(TABLES) .venv-peers/bin/python
 
 bench-gpu: $(READY)
 	$(BIN)/python -m benchmarks.nuts_job --device gpu

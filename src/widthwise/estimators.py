@@ -55,7 +55,7 @@ class _Regressor(RegressorMixin, _Estimator):
         Parameters
         ----------
         X : array or DataFrame of shape (n, d)
-            The inputs, as up to 5,000 rows of numbers. Rows that are copies of others are left out.
+            The inputs, as up to 50,000 rows of numbers. Rows that are copies of others are left out.
         y : array of shape (n,)
             The targets.
 
@@ -95,7 +95,8 @@ class _Classifier(ClassifierMixin, _Estimator):
         Parameters
         ----------
         X : array or DataFrame of shape (n, d)
-            The inputs, as up to 5,000 rows of numbers. Rows that are copies of others are left out.
+            The inputs, as up to 50,000 rows of numbers, or 5,000 for NNGPClassifier. Rows that are copies of
+            others are left out.
         y : array of shape (n,)
             Each row's class.
 

@@ -12,6 +12,7 @@ from widthwise.models.gp import leave_one_out
 from widthwise.models.likelihoods import GaussianNoise, StudentNoise
 from widthwise.models.limit import fit_limit
 from widthwise.models.marginal import Marginal
+from widthwise.models.matern import MaternModel
 from widthwise.models.model import ROBUST_NOISE, Model
 from widthwise.models.neighbourhoods import neighbourhoods
 from widthwise.models.network import Network
@@ -140,3 +141,14 @@ def test_a_few_components_stand_for_a_whole_lattice_at_other_rows():
     mean = of_means @ mixture.means
     sd = np.sqrt(of_means @ (mixture.means - mean) ** 2 + of_variances @ mixture.variances)
     assert np.max(np.abs([mean - mixture.mean, sd - mixture.sd]) / mixture.sd) < 0.01
+
+
+def test_a_matern_lengthscale_too_short_for_float64_is_beyond_the_chains_reach():
+    """An input with a few levels can ask for any short lengthscale, at which distances lose their digits."""
+    marginal = Marginal(
+        MaternModel.beside(Model(NETWORK, GaussianPrior(1, 1), GaussianNoise(0.03))), X[:9], Y[:9]
+    )
+    position = np.zeros(marginal.size)
+    assert marginal.at(position)
+    position[marginal.places["weight_variance"]] = np.log(5e7) / 2
+    assert marginal.at(position) is None

@@ -112,3 +112,30 @@ def test_the_readmes_first_command_gives_the_answer_that_it_shows(installed, tmp
     )
     assert len(shown) == 5
     np.testing.assert_allclose(np.array(found, float), np.array(shown, float), atol=0.03)
+
+
+def commands_in(text):
+    lines = "".join(re.findall(r"```sh\n(.*?)```", text, re.DOTALL)).splitlines()
+    return [words for line in lines if (words := shlex.split(line, comments=True))]
+
+
+@pytest.mark.slow
+def test_the_tutorials_sweep_and_the_readmes_other_commands_run(installed, tmp_path):
+    """The README's sweeps take hours, so they are only planned, and the tutorial's stands in for them."""
+    project, readme = Project.laid_out(tmp_path, installed), (ROOT / "README.md").read_text()
+    second_half = (ROOT / "docs" / "tutorial.md").read_text().partition("## A sweep")[2]
+    (tmp_path / "mine.yaml").write_text(re.search(r"```yaml\n(.*?)```", second_half, re.DOTALL)[1])
+    printed = [project.run(*words) for words in commands_in(second_half)[2:]]  # after `init` and `cd`
+    assert "Verified" in printed[-1]
+    assert len(pd.read_csv(tmp_path / "results" / "mine" / "tables" / "width_curves.csv")) == 4
+
+    houses = pd.DataFrame({"size": np.random.default_rng(0).normal(size=24), "town": ["Hill", "Vale"] * 12})
+    houses.assign(price=np.sin(np.arange(24)) + houses["size"]).to_excel(
+        tmp_path / "houses.xlsx", index=False
+    )
+    for words in commands_in(readme)[1:]:  # The first has a test of its own.
+        if words[0] == "snakemake":
+            project.run(*words, "--dry-run")
+        elif words[0] == "widthwise":
+            project.run(*(word.replace("results/quick/", "results/mine/") for word in words))
+    assert (tmp_path / "out" / "report.html").exists()

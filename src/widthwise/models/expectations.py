@@ -31,6 +31,7 @@ class Layer(NamedTuple):
     exact_slopes: Callable[[np.ndarray, np.ndarray, np.ndarray], Slopes] | None = None
     cost: float = 1  # of its slopes, as a multiple of ReLU's
     quick_slopes: Callable[[np.ndarray, np.ndarray, np.ndarray], Slopes] | None = None  # and approximate
+    takes_distances: bool = False  # which lose more digits the larger the variances are
 
     def slopes(self, cov: np.ndarray, var1: np.ndarray, var2: np.ndarray) -> Slopes:
         """Without a closed form it takes differences, in ways that keep the correlation from -1 to 1."""

@@ -114,7 +114,7 @@ def is_drawn(model: Model, rows: int) -> bool:
 
 
 def draws_for(model: Model, x: np.ndarray, y: np.ndarray, times: int = 1) -> Drawn:
-    """Where solving takes minutes, there is one draw, which also holds what its kernel multiplies to give the mean."""
+    """Where solving takes minutes, there is one draw, and it holds the solution that gives the mean."""
     is_known = not model.inferred and len(x) > CHOLESKY_UP_TO
     drawn = model.with_fixed({}, 1) if is_known else draw_hyperparameters(model, x, y, times=times)
     if isinstance(model.likelihood, StudentNoise) and "row_weights" not in drawn:

@@ -136,7 +136,8 @@ class Block:
         signal = covariance.trace() / rows
         # This limit must not depend on latent variables, or drawing them could put the chain beyond it.
         noise_sd = (model.hyperparameters | values).get("noise_sd", 1.0)
-        is_resolved = coarseness(model) * signal < MAX_SIGNAL_TO_NOISE * noise_sd**2
+        spoiling = max(np.vdot(mapped, mapped) / rows, 1) if model.layer.takes_distances else 1
+        is_resolved = coarseness(model) * spoiling * signal < MAX_SIGNAL_TO_NOISE * noise_sd**2
         covariance.flat[:: rows + 1] += self.noise_variances + marginal.nugget * signal
         self._root, failed = lapack.dpotrf(covariance.T, lower=True, overwrite_a=True)
         if failed or not is_resolved:

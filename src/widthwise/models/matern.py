@@ -21,7 +21,7 @@ class MaternModel(Model):
 
     @property
     def layer(self) -> Layer:
-        return Layer(_value, _slopes, 1.2)
+        return Layer(_value, _slopes, 1.2, takes_distances=True)
 
     @property
     def limit_kernel(self) -> Kernel:

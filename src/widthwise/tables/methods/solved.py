@@ -12,7 +12,7 @@ from widthwise.fitting.fitted import Training
 from widthwise.fitting.predictors import GaussianPredictor
 from widthwise.models.drawn_limit import at_typical_values
 from widthwise.models.evidence import tuned
-from widthwise.models.gp import CHOLESKY_UP_TO, gp_regression
+from widthwise.models.gp import gp_regression
 from widthwise.models.iterative import iterative_regression
 from widthwise.models.likelihoods import GaussianNoise
 from widthwise.models.model import Model
@@ -25,6 +25,7 @@ from widthwise.tables.rows import Rows
 
 MAX_ROWS = 100_000
 SELECTION_ROWS = 1000  # with more, hyperparameters are known well enough to be fixed
+CHOLESKY_UP_TO = 4_000  # rows; above that, cg keeps within the memory that the user allows
 _MAX_CHOLESKY_ROWS = 20_000
 _AGAINST_ROUNDING = "Centre and standardise the inputs, lower the variances, or raise the noise sd."
 
