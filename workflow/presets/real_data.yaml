@@ -1,7 +1,8 @@
-# The run behind the real-data section of docs/findings.md: about two hours of one core.
+# The run behind the real-data section of docs/findings.md: about four hours of one core.
 # Networks, the ladder of NNGPs and the Matérn GP each infer their own priors, on the literature's splits.
 device: cpu
 studies: [real_data]
+hmc: {chains: 2}
 
 real_data:
   tables: [boston, concrete, energy_heating, wine, yacht, kin8nm, power, naval, protein]
@@ -13,5 +14,5 @@ real_data:
   samplers: [hmc]
   activations: [relu]
   widths: [10, 50]
-  minutes_a_fit: 0.25
-  keep_draws: 1000
+  minutes_a_fit: 0.1 # though every chain makes at least 450 iterations
+  keep_draws: 600
