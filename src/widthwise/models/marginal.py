@@ -1,7 +1,7 @@
 """The limit's posterior over its hyperparameters, with f integrated out, and its gradient."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import accumulate, pairwise
 from typing import Any
 
@@ -83,8 +83,7 @@ class Marginal:
 class Point:
     def __init__(self, marginal: Marginal, position: np.ndarray, roughly: bool) -> None:
         self._marginal, self.position = marginal, position
-        values, noise = marginal.values_at(position), marginal.noise_at(position)
-        self.blocks = [Block(marginal, values, noise, rows, roughly) for rows in marginal.blocks]
+        self.blocks = [block.lightened() for block in self._each_block(roughly)]
         by_prior, log_prior = -position, 0.0
         if hyperprior := marginal.noise:
             log_prior = hyperprior.log_taper(position[-1])
@@ -93,10 +92,15 @@ class Point:
         self.log_density = float(sum(b.evidence for b in self.blocks) + log_prior - normal @ normal / 2)
         self.gradient = sum(block.gradient for block in self.blocks) + by_prior
 
+    def _each_block(self, roughly: bool) -> Iterator["Block"]:
+        marginal = self._marginal
+        values, noise = marginal.values_at(self.position), marginal.noise_at(self.position)
+        return (Block(marginal, values, noise, rows, roughly) for rows in marginal.blocks)
+
     def curvature(self, rng: np.random.Generator) -> np.ndarray:
         """Returns the prior's precision plus Fisher's information, which is the covariance of the slope."""
         count = -(-_SIMULATED_TARGETS // len(self.blocks))
-        slopes = np.concatenate([block.simulated_slopes(count, rng) for block in self.blocks])
+        slopes = np.concatenate([block.simulated_slopes(count, rng) for block in self._each_block(True)])
         information = self._marginal.targets.shape[1] * slopes.T @ slopes / count
         if own := self._marginal.places.get("directions"):
             # The directions can turn among themselves at no cost, so this averages over such turns.
@@ -154,6 +158,11 @@ class Block:
             further, by_kernel = marginal.correction(self)
             self.evidence, pull = self.evidence + further, pull + by_kernel
         self.gradient = self._carried_back(pull)
+
+    def lightened(self) -> "Block":
+        """Frees the matrices that only further slopes need, since a chain holds three points at a time."""
+        del self._root, self._layers
+        return self
 
     def simulated_slopes(self, count: int, rng: np.random.Generator) -> np.ndarray:
         """Returns the evidence's gradient for each of so many targets that the model itself makes."""
