@@ -11,7 +11,7 @@ from harness import tiny_config
 from widthwise.cells.factors import CELL_COLUMNS, columns_of
 from widthwise.errors import WidthwiseError
 from widthwise.studies.registry import STUDIES
-from widthwise.studies.shared.curves import with_best_rung
+from widthwise.studies.shared.rungs import with_best_rung
 from widthwise.studies.shared.verdicts import judge
 from widthwise.sweep.planning import expand_cells
 
