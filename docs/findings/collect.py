@@ -41,7 +41,7 @@ FILES_OF = {
         "filtered_networks.png",
         "filtered_data_spectrum_relu.png",
     ],
-    "real_data": ["real_data/real_data.png", "real_data/fits.csv", "real_data/width_curves.csv"],
+    "real_data": ["real_data/real_data.png", "real_data/fits.csv", "real_data/real_data.csv"],
     "best_width": ["best_width/best_width.png", "best_width/best_width.csv", "best_width/width_curves.csv"],
     "heavy_tails": ["heavy_tails/heavy_tails.png", "heavy_tails/width_curves.csv"],
     "teacher": ["teacher/width_curves.csv"],

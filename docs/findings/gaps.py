@@ -1,4 +1,4 @@
-"""Writes gaps.csv, from which docs/findings.md and the README take every interval for a gap in NLL.
+"""Writes gaps.csv, from which docs/findings.md and the README take their intervals on synthetic data.
 
 The intervals are made as a claim's are. Those of one family hold together at 95%, over both scores.
 """
@@ -10,7 +10,6 @@ import pandas as pd
 from widthwise.cells.factors import CELL_COLUMNS
 from widthwise.data.generators import GENERATORS
 from widthwise.store.csv import read_csv
-from widthwise.studies.real_data.claims import overlap_factor
 from widthwise.studies.shared.cases import SCORES
 from widthwise.studies.shared.verdicts import standard_errors
 
@@ -30,14 +29,13 @@ def family(name: str, cells: pd.DataFrame, score: str = "delta_nll") -> pd.DataF
 
 
 def gaps() -> pd.DataFrame:
-    main, sizes, real, teacher = (
+    main, sizes, teacher = (
         read_csv((HERE / folder / "width_curves.csv").read_bytes())
-        for folder in ("", "best_width", "real_data", "teacher")
+        for folder in ("", "best_width", "teacher")
     )
     factorial, inferred = main[main["study"] == "widths"], main[main["study"] == "controls"]
     both = pd.concat([factorial, inferred])
     foreign = both[both["generator"].map(lambda name: GENERATORS[name].limit_of) != both["activation"]]
-    overlap = [overlap_factor(splits, inferred=True) for splits in real["datasets"]]
     return pd.concat(
         [
             family("mismatched", factorial[~factorial["matched"]]),
@@ -49,7 +47,6 @@ def gaps() -> pd.DataFrame:
             family("teacher", teacher),
             family("teacher_best_rung", teacher, "delta_nll_best_rung"),
             family("filtered_networks", main[main["study"] == "filtered_networks"]),
-            family("real_data", real.assign(delta_nll_se=real["delta_nll_se"] * overlap)),
         ]
     )[["family", *NAMING, "trusted", "gap", "low", "high"]]
 

@@ -89,7 +89,7 @@ def test_the_page_stands_alone_keeps_names_as_text_and_its_figures_audit(table, 
 
 
 @pytest.mark.signals
-def test_an_interrupted_comparison_resumes_to_the_same_numbers(table, tmp_path):
+def test_an_interrupted_comparison_resumes_to_the_same_numbers(table, tmp_path, full_limits):
     options = {"widths": 8, "chains": 2, "warmup": 200, "draws": 4000, "folds": 2} | GIVEN
     flags = [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
     command = [

@@ -141,7 +141,7 @@ def scalars(model):
 def test_the_networks_posterior(case, engine, cpu, compiled_hmc):
     problem, expected = problem_of(case), by_numpyro(case, False)
     if engine == "hmc":
-        (fit,) = sample([problem], HmcSettings(target_ess=4000), keep=1000)
+        (fit,) = sample([problem], HmcSettings(target_ess=12_000), keep=1000)
     else:
         settings = nuts_settings(4, 300, 1000).model_copy(update={"max_tree_depth": 7})
         (fit,) = finish(PAPERS.start([problem], settings, 1000, Hardware("cpu", engine=engine)))

@@ -32,7 +32,6 @@ def test_the_table_of_gaps_is_up_to_date_and_gives_no_interval_to_an_untrusted_c
         ("wins_under_mismatch", "mismatched"),
         ("never_wins_matched", "matched"),
         ("beats_tuned_nngp", "tuned"),
-        ("wins_on_real_data", "real_data"),
     ],
 )
 def test_a_gap_has_the_interval_that_its_claim_gave_it(claim, family):
@@ -44,6 +43,14 @@ def test_a_gap_has_the_interval_that_its_claim_gave_it(claim, family):
     np.testing.assert_allclose(both[["low_x", "high_x"]], both[["low_y", "high_y"]], atol=1e-5)
 
 
+def test_a_real_tables_gap_has_the_interval_that_its_claim_gave_it():
+    cases = table("claim_cases.csv").query("claim == 'wins_on_real_data' and case.str.endswith('NLL')")
+    cases["generator"] = cases["case"].str.partition(",")[0]
+    both = cases.merge(table("real_data/real_data.csv"), on=["generator", "width"], validate="1:1")
+    assert len(both) == 9
+    np.testing.assert_allclose(both[["low_x", "high_x"]], both[["low_y", "high_y"]], atol=1e-9)
+
+
 def test_no_best_width_is_a_cell_whose_fits_mostly_missed():
     best = table("best_width/best_width.csv")
     assert (2 * best["unconverged_of_best"] <= best["fits_of_best"]).all()
@@ -53,7 +60,11 @@ def test_no_best_width_is_a_cell_whose_fits_mostly_missed():
 def test_every_quoted_interval_is_one_from_the_tables(page):
     text = re.search(r"^(#+) Findings$.*?(?=^\1 |\Z)", (ROOT / page).read_text(), re.M | re.S)[0]
     claims = table("claim_cases.csv").rename(columns={"value": "gap"})
-    known = pd.concat([table("gaps.csv"), claims])[["gap", "low", "high"]].dropna().to_numpy()
+    known = (
+        pd.concat([table("gaps.csv"), table("real_data/real_data.csv"), claims])[["gap", "low", "high"]]
+        .dropna()
+        .to_numpy()
+    )
     known = np.vstack([known, -known[:, [0, 2, 1]]])  # a win by 0.1 is a gap of -0.1
     quoted = re.findall(rf"({NUMBER})\s\(({NUMBER}) to ({NUMBER})\)", text)
     assert len(quoted) >= 5

@@ -15,7 +15,7 @@ from widthwise.fitting.fitted import Assessment
 from widthwise.fitting.posterior import Posterior
 from widthwise.fitting.predictors import GaussianPredictor
 from widthwise.samplers.interface import Fit
-from widthwise.tables import path, trust
+from widthwise.tables import path
 from widthwise.tables.methods import registry
 from widthwise.tables.methods.method import Method
 from widthwise.tables.trust import Scored
@@ -130,7 +130,7 @@ def test_a_doubtful_width_far_behind_a_trusted_one_leaves_the_verdict_standing(t
         return Scored(worse, stabilities)
 
     monkeypatch.setattr(path.Job, "_scored", spoilt)
-    monkeypatch.setattr(trust, "_SHARE_OF_GAP", 0)
+    monkeypatch.setattr("widthwise.fitting.stability._SHARE_OF_GAP", 0)
     answer = widthwise.compare(table, target="y", widths=[8, 12], folds=2, **KNOWN, sampler="hmc").answer
     assert answer.trusted and not answer.network_wins and "too far behind to matter" in answer.trust
     assert sum(fit.folder == "folds" and fit.cell.network.width == 8 for fit in sampled) == 4

@@ -14,7 +14,7 @@ _LENGTH = 1.6  # the mean length of a trajectory, in prior sds
 _ACCEPTANCE = 0.75
 _JITTER = 0.25  # steps are shortened by up to this share, which frees a chain from a stiff region
 _ROUNDING = 1.4  # of ReLU's corner, in units of what one step changes a unit's input by
-_HIDDEN_SHARE = 0.6  # of the step that would make a later hidden layer as stiff as one input's weights
+_CAUTIOUS_SHARE = 0.6  # of the step that would make a later layer as stiff as one input's weights
 _GAIN = 0.7  # by which a hidden layer passes on a change, if its weights' variance is 1
 _CENTRE_SHARE = 0.3  # of the step that would make an output's centre as stiff as one input's weights
 _COOLING_SHARE = 0.6  # of warm-up
@@ -54,10 +54,11 @@ def plan(model: Model, work: Work, status: Status, steps: np.ndarray) -> None:
     for k in range(inputs):
         steps[k] = status.step * model.speeds[k]
     steps[inputs] = jitter * min(longest, reach / bias_sd)
+    output_share = _CAUTIOUS_SHARE if model.output_freedom else 1.0  # Heavy tails make some units stiffer.
     for k in range(inputs + 1, len(steps)):
         # No centre takes up the mean of a hidden layer's inputs, so there the biases count too.
         is_output = k >= first_row(model, model.depth)
-        size = input_sd if is_output else math.hypot(input_sd / _HIDDEN_SHARE, bias_sd)
+        size = input_sd / output_share if is_output else math.hypot(input_sd / _CAUTIOUS_SHARE, bias_sd)
         steps[k] = jitter * min(longest, reach / size)
     for layer in range(1, model.depth):
         own = reach * (_GAIN * output_sd) ** layer / bias_sd

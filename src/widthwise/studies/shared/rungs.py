@@ -45,7 +45,10 @@ class SplitGap(NamedTuple):
     @classmethod
     def of(cls, cell: pd.DataFrame, score: str, ending: str = "_best_rung") -> "SplitGap":
         """One split's error is the spread between splits or, with few of them, that between its many rows."""
-        gaps, of_rows = cell[f"delta_{score}{ending}"], cell[f"delta_{score}_row_se"]
+        gaps, of_rows = (
+            cell[f"delta_{score}{ending}"],
+            cell.reindex(columns=[f"delta_{score}_row_se"]).iloc[:, 0],
+        )
         splits, inferred = int(gaps.count()), bool((cell["weight_variance"] == INFER).all())
         factor = overlap_factor(splits, inferred)
         of_limit = BLOCKS_ERROR * bool(
