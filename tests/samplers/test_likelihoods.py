@@ -156,6 +156,7 @@ def test_the_scorer_integrates_out_heavy_tailed_output_weights(compiled_hmc):
     model, x, y, new, _ = problem = problem_of("student prior")
     (fit,) = sample([problem._replace(y=3 * y)], HmcSettings(target_ess=8000, max_iterations=4000), keep=1500)
     found, f = network_predictive(model, fit.weights, x, 3 * y, new, y[:5]), seen(model, fit.weights)
+    assert fit.statistics["acceptance"] > 0.6  # though the outlier sends some units far into the prior's tail
     assert (np.abs(found.mean - f.mean(axis=0)) < 0.06 * found.sd).all()
     np.testing.assert_allclose(found.sd, f.std(axis=0), rtol=0.04)
 

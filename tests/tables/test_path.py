@@ -122,7 +122,7 @@ def test_a_doubtful_width_far_behind_a_trusted_one_leaves_the_verdict_standing(t
     real = path.Job._scored
 
     def spoilt(job, models, trials):
-        rows, stabilities = real(job, models, trials)
+        rows, stabilities, _ = real(job, models, trials)
         width = models[0].width
         calm = {"error": 0.1 * (width == 8), "drift": 0, "gain_from_chains": 0}
         worse = rows.assign(nll=rows["nll"] + {8: 3, 12: 1}.get(width, 0))

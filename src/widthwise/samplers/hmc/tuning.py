@@ -43,6 +43,11 @@ def plan(model: Model, work: Work, status: Status, steps: np.ndarray) -> None:
     # The data fix f to about `resolution`, so one step may change a unit's input by about `reach`.
     resolution = math.exp(status.log_noise_sd) / math.sqrt(model.rows)
     reach = math.exp(status.log_step) * resolution / (output_sd * (_GAIN * output_sd) ** (model.depth - 1))
+    if model.output_freedom:  # A unit whose sd is far in the tail would make every trajectory diverge.
+        squares = 0.0
+        for unit_sd in work.unit_sds:
+            squares += unit_sd * unit_sd
+        reach /= max(math.sqrt(squares / model.width), 1.0)
     # The prior limits the step too. The second ceiling leaves enough steps for the prior sds to travel.
     ceiling = min(0.3 * math.exp(min(status.log_step, 0.0)), 4 * resolution / model.target_sd)
     longest = min(reach * math.sqrt(inputs) / input_sd, ceiling)
