@@ -47,7 +47,7 @@ def test_a_real_tables_gap_has_the_interval_that_its_claim_gave_it():
     cases = table("claim_cases.csv").query("claim == 'wins_on_real_data' and case.str.endswith('NLL')")
     cases["generator"] = cases["case"].str.partition(",")[0]
     both = cases.merge(table("real_data/real_data.csv"), on=["generator", "width"], validate="1:1")
-    assert len(both) == 9
+    assert len(both) == len(cases) > 0
     np.testing.assert_allclose(both[["low_x", "high_x"]], both[["low_y", "high_y"]], atol=1e-9)
 
 

@@ -1,13 +1,13 @@
-# The run behind the real-data section of docs/findings.md: about three hours of one core.
+# The run behind the real-data section of docs/findings.md: about two and a half hours of one core.
 # Networks, the ladder of NNGPs and the Matérn GP each infer their own priors, on the literature's splits.
 device: cpu
 studies: [real_data]
 hmc: {chains: 2}
 
 real_data:
-  tables: [boston, concrete, energy_heating, wine, yacht, kin8nm, power, protein]
+  tables: [boston, concrete, energy_heating, wine, yacht, kin8nm, power]
   splits: 20
-  splits_of: {wine: 3, kin8nm: 1, power: 1, protein: 1}
+  splits_of: {wine: 3, kin8nm: 1, power: 1}
   standard_splits: true
   priors: [relevance]
   student_noise: [boston, concrete, energy_heating, yacht] # as `compare` chooses on their training rows

@@ -140,7 +140,7 @@ def add_key(
     handles = [
         Line2D([], [], label=dashes, **NNGP),
         marker("all fits converged"),
-        marker("at least half converged", **_HALF),
+        marker("trusted, though some did not", **_HALF),
         marker("not trusted", **UNTRUSTED),
         *more,
     ]
