@@ -55,6 +55,7 @@ from widthwise.store.kept import kept
 _MAX_JOINT_ROWS = 3000
 _LIMIT_DRAWS = 1000  # the independent draws that stand for a lattice in ArviZ
 _ROUGH_DRAWS = 8
+_ROWS_FOR_EARLY_PROBES = 300
 _CACHED_ENTRIES = 60_000  # of a kernel, which fit in a core's cache
 
 
@@ -164,11 +165,11 @@ class LimitPredictor(OfLimit, Predictor):
         model, x_train, y_train, *_ = self.problem
         if self._integral or self.has_draws:
             return Prediction.of(predictive_at(model, self.integral.predictive, x_train, y_train, x), y)
-        mixture, evidence = fit_limit(model, x_train, y_train, np.concatenate([x, probes_near(x_train)]))
-        self._integral, self._thinned = (
-            Limit(mixture.at_rows(slice(0)), evidence),
-            thinned(mixture.at_rows(slice(len(x), None))),
-        )
+        # Beside many rows the probes cost little now, and would cost the whole integral again later.
+        probes = probes_near(x_train) if len(x_train) >= _ROWS_FOR_EARLY_PROBES else x[:0]
+        mixture, evidence = fit_limit(model, x_train, y_train, np.concatenate([x, probes]))
+        self._integral = Limit(mixture.at_rows(slice(0)), evidence)
+        self._thinned = thinned(mixture.at_rows(slice(len(x), None))) if len(probes) else None
         return Prediction.of(mixture.at_rows(slice(len(x))), y)
 
     def at_many(self, parts: Sequence[np.ndarray]) -> Iterator[Summary]:
