@@ -140,7 +140,7 @@ def add_key(
     handles = [
         Line2D([], [], label=dashes, **NNGP),
         marker("all fits converged"),
-        marker("trusted, though some did not", **_HALF),
+        marker("otherwise trusted", **_HALF),
         marker("not trusted", **UNTRUSTED),
         *more,
     ]
