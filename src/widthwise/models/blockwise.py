@@ -11,7 +11,7 @@ from scipy.sparse.linalg import LinearOperator, cg
 
 from widthwise.errors import WidthwiseError
 from widthwise.models.gp import NoiseSd, noisy_root
-from widthwise.models.iterative import KernelMatrix
+from widthwise.models.iterative import KernelMatrix, whitening_of
 from widthwise.models.kernels import Kernel, kernel_diagonal
 from widthwise.models.neighbourhoods import neighbourhoods
 from widthwise.models.threads import in_turn, one_blas_thread
@@ -93,9 +93,7 @@ class Blockwise:
         return self._roughly_solved(y) / precisions, np.maximum(1 / precisions - self._noise_sds**2, 0)
 
     def _take_landmarks(self, rows: np.ndarray) -> None:
-        values, vectors = np.linalg.eigh(self._kernel(rows, rows))
-        sound = values > 1e-13 * values[-1]
-        self._landmarks, self._whitening = rows, vectors[:, sound] / np.sqrt(values[sound])
+        self._landmarks, self._whitening = rows, whitening_of(self._kernel(rows, rows), 1e-13)
 
     def _features(self, x: np.ndarray) -> np.ndarray:
         """Their inner products are what the landmarks explain of the kernel."""

@@ -85,8 +85,9 @@ def draw_hyperparameters(
 
 def draw_count(rows: int) -> int:
     """Returns the most draws that a limit keeps."""
-    fewest = np.clip(_DRAWS_TIMES_CUBE // rows**3, 1, _FEWEST_DRAWS)
-    return _DRAWS_TIMES_ROWS // rows if _DRAWS_TIMES_ROWS // rows > _FEWEST_DRAWS else int(fewest)
+    if (count := _DRAWS_TIMES_ROWS // rows) > _FEWEST_DRAWS:
+        return count
+    return int(np.clip(_DRAWS_TIMES_CUBE // rows**3, 1, _FEWEST_DRAWS))
 
 
 def _blocks(model: Model, x: np.ndarray, y: np.ndarray) -> list[np.ndarray]:

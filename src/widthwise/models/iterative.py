@@ -62,14 +62,19 @@ class KernelMatrix:
         return tile
 
 
+def whitening_of(covariance: np.ndarray, least_share: float) -> np.ndarray:
+    """Returns the inverse root, less the directions whose variance is under that share of the largest."""
+    values, vectors = np.linalg.eigh(covariance)
+    sound = values > least_share * abs(values[-1])
+    return np.asarray(vectors[:, sound] / np.sqrt(values[sound]))
+
+
 def _preconditioner(
     kernel: Kernel, x: np.ndarray, noise_sd: float, rank: int
 ) -> Callable[[np.ndarray], np.ndarray]:
     landmarks = x[np.random.default_rng(0).choice(len(x), rank, replace=False)]
-    values, vectors = np.linalg.eigh(kernel(landmarks, landmarks))
-    sound = values > 1e-12 * abs(values[-1])
-    whitening = vectors[:, sound] / np.sqrt(values[sound])
-    factor = np.empty((len(x), sound.sum()))  # Q is this times its transpose
+    whitening = whitening_of(kernel(landmarks, landmarks), 1e-12)
+    factor = np.empty((len(x), whitening.shape[1]))  # Q is this times its transpose
     parts = np.array_split(np.arange(len(x)), -(-len(x) // 100))
     for rows in parts:
         factor[rows] = kernel(x[rows], landmarks) @ whitening
