@@ -17,6 +17,7 @@ llvmlite.binding.set_option("widthwise", "-partial-unrolling-threshold=50")
 _INNER: Any = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
 inner: Any = numba.njit(**_INNER)
 inline: Any = numba.njit(**_INNER, forceinline=True)
+fused: Any = numba.njit(**_INNER, forceinline=True, fastmath={"contract"})  # a * b + c is one instruction
 
 
 def cache_key(module: str) -> str:

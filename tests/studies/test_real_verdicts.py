@@ -1,5 +1,7 @@
 """The verdict on a real table: when its score is trusted, and the interval of its gap."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -55,6 +57,17 @@ def test_the_interval_is_nadeau_and_bengios_over_all_cells_and_both_scores():
     error = np.sqrt((1 / 20 + 1 / 9) * fits["nll"].var())
     assert [row["low"], row["high"]] == pytest.approx(stats.t.interval(1 - 0.05 / 4, 19, -0.3, error))
     assert row["nll_plain"] - row["nll_relevance"] == pytest.approx(1)
+
+
+def test_test_rows_that_copy_a_training_row_are_counted_and_left_out_of_a_second_gap():
+    rows = np.random.default_rng(0).normal(size=(60, 3))
+    train, test = rows[:54], np.vstack([rows[:4], rows[54:]])
+    task = SimpleNamespace(x_train=train[:, :2], y_train=train[:, 2], x_test=test[:, :2], y_test=test[:, 2])
+    remembers = SimpleNamespace(by_row=np.array([[-9.0] * 4 + [1.5] * 6]))
+    found = baselines._without_copies(SimpleNamespace(row_nll=np.ones(10)), task, {"relevance": remembers})
+    assert found == {"copied_share": 0.4, "delta_nll_uncopied_relevance": -0.5}
+    row = verdicts(evidence(splits(0.1).assign(**found))).iloc[0]
+    assert [row["copied_share"], row["gap_uncopied"]] == pytest.approx([0.4, -0.5])
 
 
 def test_a_sweep_under_student_noise_scores_as_the_loaded_fit_does_and_keeps_its_limits(

@@ -99,6 +99,17 @@ def test_sampling_goes_on_until_the_score_settles_or_reaches_its_cap(
     )
 
 
+def test_a_run_that_the_limit_on_work_ended_is_not_repeated(table, sampled, monkeypatch):
+    unsettle(monkeypatch, 99)
+    monkeypatch.setattr("widthwise.samplers.hmc.chains.seconds_per_leapfrog", lambda *_: 0.01)
+    monkeypatch.setattr("widthwise.samplers.hmc.chains._SLOW_STEP", 1)
+    monkeypatch.setattr("widthwise.samplers.rounds.MAX_RHAT", 0)
+    monkeypatch.setattr(Fit, "converged", False)
+    result = widthwise.compare(table, target="y", widths=[8], folds=2, **KNOWN, sampler="hmc")
+    assert [fit.cell.settings.max_iterations for fit in sampled if fit.folder == "folds"] == [450] * 2
+    assert not result.answer.trusted and "raise `max_iterations`" in result.answer.trust
+
+
 @pytest.mark.slow
 def test_nothing_is_spent_on_a_width_that_cannot_change_the_verdict(sampled, monkeypatch):
     rng = np.random.default_rng(0)

@@ -4,35 +4,40 @@ import math
 
 import numpy as np
 
-from widthwise.compiling import cached, inline
+from widthwise.compiling import cached, fused, inline
 
-# This is the Taylor series of atan(t) / t in the square, which is good to 1e-17 up to t = tan(pi / 8).
-_ATAN = tuple((-1) ** k / (2 * k + 1) for k in reversed(range(20)))
+# This is atan(t) / (pi t) as a polynomial in 2 t^2 - 1. Matching it at Chebyshev's points, for t from 0 to 1,
+# leaves an error of 1e-16.
+_POINTS = np.polynomial.chebyshev.chebpts1(20)
+_TANGENTS = np.sqrt((_POINTS + 1) / 2)
+_ATAN = tuple(np.linalg.solve(np.vander(_POINTS), np.arctan(_TANGENTS) / _TANGENTS / np.pi).tolist())
+
+
+@fused
+def _half_turns(tangent: float) -> float:
+    """Returns atan(tangent) / pi. Its odd and even terms are summed side by side."""
+    centred, odd, even = 2 * tangent * tangent - 1, _ATAN[0], _ATAN[1]
+    for k in range(1, len(_ATAN) // 2):
+        odd, even = odd * (centred * centred) + _ATAN[2 * k], even * (centred * centred) + _ATAN[2 * k + 1]
+    return tangent * (even + centred * odd)
 
 
 @inline
-def _sine_and_share(cov: float, product: float) -> tuple[float, float]:
+def _sine_and_share(cov: float, product: float, sds: float) -> tuple[float, float]:
     """Returns sqrt(var1 var2) sin(t) and (pi - t) / (2 pi). It has no branches, so that loops vectorise."""
     square = product - cov * cov
-    sine, size = math.sqrt(0.0 if square < 0 else square), abs(cov)
-    low, high = (sine, size) if sine < size else (size, sine)
-    is_far = low > (math.sqrt(2) - 1) * high
-    t = (low - high if is_far else low) / (low + high if is_far else high + 1e-300)
-    even, odd, fourth = _ATAN[1], _ATAN[0], (t * t) * (t * t)
-    for k in range(1, len(_ATAN) // 2):
-        even, odd = even * fourth + _ATAN[2 * k + 1], odd * fourth + _ATAN[2 * k]
-    angle = t * (even + t * t * odd) + (math.pi / 4 if is_far else 0.0)
-    angle = angle if sine < size else math.pi / 2 - angle
-    return sine, (math.pi - angle if cov > 0 else angle) * (0.5 / math.pi)
+    sine = math.sqrt(0.0 if square < 0 else square)
+    share = _half_turns(sine / (sds + abs(cov) + 1e-300))  # from the tangent of half the acute angle
+    return sine, 0.5 - share if cov > 0 else share
 
 
 @cached
 def values(cov: np.ndarray, var1: np.ndarray, var2: np.ndarray) -> np.ndarray:
-    value = np.empty(cov.shape)
+    value, sds = np.empty(cov.shape), np.sqrt(var2)
     for i in range(len(var1)):
-        own, given, out = var1[i], cov[i], value[i]
+        own, sd, given, out = var1[i], math.sqrt(var1[i]), cov[i], value[i]
         for j in range(len(var2)):
-            sine, share = _sine_and_share(given[j], own * var2[j])
+            sine, share = _sine_and_share(given[j], own * var2[j], sd * sds[j])
             out[j] = sine * (0.5 / math.pi) + share * given[j]
     return value
 
@@ -40,10 +45,11 @@ def values(cov: np.ndarray, var1: np.ndarray, var2: np.ndarray) -> np.ndarray:
 @cached
 def slopes(cov: np.ndarray, var1: np.ndarray, var2: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     value, by_cov, by_var1 = np.empty(cov.shape), np.empty(cov.shape), np.empty(cov.shape)
+    sds = np.sqrt(var2)
     for i in range(len(var1)):
         own, given, first, second, third = var1[i], cov[i], value[i], by_cov[i], by_var1[i]
-        factor = 1 / (4 * math.pi * own + 1e-300)
+        sd, factor = math.sqrt(own), 1 / (4 * math.pi * own + 1e-300)
         for j in range(len(var2)):
-            sine, share = _sine_and_share(given[j], own * var2[j])
+            sine, share = _sine_and_share(given[j], own * var2[j], sd * sds[j])
             first[j], second[j], third[j] = sine * (0.5 / math.pi) + share * given[j], share, sine * factor
     return value, by_cov, by_var1

@@ -67,7 +67,8 @@ def layer_by_layer(
             if ntk:
                 value, by_cov, _ = layer.slopes(cov, var1, var2)
                 tangent = weight_variance * (value + by_cov * tangent) + bias_variance
-            cov = weight_variance * (value if ntk else layer.value(cov, var1, var2))
+            cov = value if ntk else layer.value(cov, var1, var2)
+            cov *= weight_variance
             cov += bias_variance
             if number < depth:
                 var1, var2 = (weight_variance * layer.value(v, v, v) + bias_variance for v in (var1, var2))

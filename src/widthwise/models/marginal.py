@@ -13,6 +13,7 @@ from widthwise.models.model import Model
 from widthwise.models.rounding import MAX_SIGNAL_TO_NOISE
 
 _SIMULATED_TARGETS = 120  # from which the curvature is estimated
+_SMALL_TRIANGLE = 64  # rows
 
 
 def coarseness(model: Model) -> float:
@@ -147,7 +148,7 @@ class Block:
         if failed or not is_resolved:
             raise np.linalg.LinAlgError
         self.solved = lapack.dpotrs(self._root, y, lower=True)[0]
-        triangle = lapack.dpotri(self._root, lower=True)[0]
+        triangle = lapack.dlauum(_inverted(self._root), lower=True, overwrite_c=True)[0]
         self.inverse = triangle + triangle.T
         self.inverse.flat[:: rows + 1] /= 2
 
@@ -191,6 +192,18 @@ class Block:
             if name in slopes
         )
         return np.concatenate([*own, by_noise])
+
+
+def _inverted(root: np.ndarray) -> np.ndarray:
+    """Inverts a lower triangle by halves, since products are several times quicker than LAPACK's inverse."""
+    if len(root) <= _SMALL_TRIANGLE:
+        return np.asarray(lapack.dtrtri(root, lower=True)[0])
+    half, inverse = len(root) // 2, np.zeros(root.shape, order="F")
+    inverse[:half, :half] = first = _inverted(root[:half, :half])
+    inverse[half:, half:] = second = _inverted(root[half:, half:])
+    corner = blas.dtrmm(-1.0, first, root[half:, :half], side=1, lower=True)
+    inverse[half:, :half] = blas.dtrmm(1.0, second, corner, lower=True, overwrite_b=True)
+    return inverse
 
 
 def _outer(columns: np.ndarray) -> np.ndarray:

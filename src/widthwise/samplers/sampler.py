@@ -14,7 +14,7 @@ from widthwise.models.model import Model
 from widthwise.models.network import Network
 from widthwise.models.priors import GaussianPrior, Prior
 from widthwise.samplers.convergence import PROBE_COUNT
-from widthwise.samplers.interface import Journal, Problem, Run
+from widthwise.samplers.interface import Fit, Journal, Problem, Run
 
 KEPT_NUMBERS = 1e8  # `compare` keeps at most 400 MB of weights per fit
 FOLD_DRAWS = 250  # per chain, of a fit that only gives a score
@@ -200,6 +200,10 @@ class Sampler(ABC, Generic[S]):
         Once a larger `times` changes nothing, `compare` knows that it cannot sample for longer.
         """
         return settings, keep
+
+    def is_spent(self, settings: S, fit: Fit) -> bool:
+        """Whether a limit that `for_score` never raises ended this fit, so a longer run would repeat it."""
+        return False
 
     def describe(self, settings: Mapping[str, Any]) -> str | None:
         """Returns the run length in words, for the report of `compare`, if it is set in advance."""

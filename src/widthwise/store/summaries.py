@@ -3,12 +3,9 @@
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from widthwise.store import hdf5
 from widthwise.store.files import DamagedFile
-
-Arrays = dict[str, np.ndarray]
+from widthwise.store.kept import Arrays
 
 
 def write_summary(

@@ -45,6 +45,7 @@ class Entry:
     held_out: Scored | None = None  # over the folds
     standing: Standing = field(default_factory=Standing)
     effort: int = 0  # with which the folds were sampled
+    is_spent: bool = False  # whether its last fits all ran into their sampler's limit on work
     is_beaten: bool = False  # by a trusted network, so that no more is spent on it
     model: Fitted | None = None  # fitted to every row
     tested: Scored | None = None  # that model's score on the test file
@@ -217,7 +218,7 @@ class Job:
 
     def _can_go_on(self, entry: Entry, trial: Trial) -> bool:
         now, then = (self._to_sample(entry, trial, effort) for effort in (entry.effort, entry.effort + 1))
-        return bool(now and then and now.cell != then.cell and not entry.method.doubt)
+        return bool(now and then and now.cell != then.cell and not (entry.method.doubt or entry.is_spent))
 
     def models(
         self, efforts: Mapping[Entry, int | None], trials: list[Trial], stage: str = "Sampling"
@@ -240,12 +241,13 @@ class Job:
         self.sampled |= {fit.cell.name: fit for fit in wanted.values()}
         models: dict[Entry, list[Fitted]] = {entry: [] for entry in efforts}
         for entry, own in models.items():
-            method = entry.method
+            method, entry.is_spent = entry.method, True
             for index, trial in enumerate(trials):
                 self.progress.stage, sampled = f"Fitting {in_prose(method.name)}", None
                 if asked := wanted.get((entry, index)):
                     sampled, entry.sampled = (asked.problem, fits[entry, index]), asked
                     entry.failure = entry.failure or fits[entry, index].failure
+                    entry.is_spent &= asked.cell.method.is_spent(asked.cell.settings, fits[entry, index])
                 training = method.settle(trial.training, trial.values)
                 own.append(method.fitted(method.fit(training, sampled), training, self.rows))
         return {entry: own for entry, own in models.items() if not entry.failure}

@@ -10,7 +10,7 @@ import numpy as np
 
 from widthwise.compiling import inline, inner
 from widthwise.samplers.hmc import forces
-from widthwise.samplers.hmc.layout import GAUSSIAN, LANES, Model, Status, Work, group_of
+from widthwise.samplers.hmc.layout import GAUSSIAN, ROW_LANES, Model, Status, Work, group_of
 from widthwise.samplers.hmc.network import backward, forward
 from widthwise.samplers.simd.activations import SHARP
 from widthwise.samplers.simd.lanes import pointer, splat_single, total
@@ -128,7 +128,7 @@ def likelihood_force(model: Model, work: Work, status: Status, bias_variance: fl
 def _gaussian_force(model: Model, work: Work, bias: float, noise: float) -> float:
     """`bias` and `noise` are variances."""
     output, y, length = pointer(work.output), pointer(model.y), len(model.design)
-    for i in range(model.rows, LANES * length):
+    for i in range(model.rows, ROW_LANES * length):
         work.output[i] = 0
     summed = splat_single(0.0)
     for i in range(length):
@@ -137,6 +137,6 @@ def _gaussian_force(model: Model, work: Work, bias: float, noise: float) -> floa
     mean, of_mean = total(summed) / model.rows, noise / model.rows + bias
     for i in range(length):
         output[i] = (output[i] - mean * bias / of_mean) * (1 / noise)
-    for i in range(model.rows, LANES * length):
+    for i in range(model.rows, ROW_LANES * length):
         work.output[i] = 0
     return (mean * mean / of_mean - 1) * bias / of_mean

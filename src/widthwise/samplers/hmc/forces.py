@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from widthwise.compiling import inline, inner
-from widthwise.samplers.hmc.layout import LANES, STUDENT, Model, Status, Work
+from widthwise.samplers.hmc.layout import ROW_LANES, STUDENT, Model, Status, Work
 from widthwise.samplers.simd.functions import rough_exp
 from widthwise.samplers.simd.lanes import absolute, pointer, shift, splat_single, total, where
 
@@ -42,7 +42,7 @@ def _student_force(model: Model, work: Work, log_sd: float, freedom: float) -> N
 
 @inner
 def _categorical_energy(model: Model, work: Work) -> float:
-    contrasts, stride, energy = model.constants, LANES * len(model.design), 0.0
+    contrasts, stride, energy = model.constants, ROW_LANES * len(model.design), 0.0
     for i in range(model.rows):
         highest, summed = -math.inf, 0.0
         for label in range(model.outputs + 1):
@@ -87,8 +87,8 @@ def _categorical_force(model: Model, work: Work) -> None:
 def _sum_and_clear(model: Model, work: Work, number: int) -> float:
     """Sums one output over the rows, and clears those that only pad it."""
     length, summed = len(model.design), splat_single(0.0)
-    for i in range(model.rows, LANES * length):
-        work.output[number * LANES * length + i] = 0
+    for i in range(model.rows, ROW_LANES * length):
+        work.output[number * ROW_LANES * length + i] = 0
     for i in range(number * length, (number + 1) * length):
         summed += pointer(work.output)[i]
     return float(total(summed))

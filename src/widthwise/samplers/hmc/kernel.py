@@ -12,7 +12,7 @@ from widthwise.samplers.hmc.density import residual_sums, scale
 from widthwise.samplers.hmc.layout import (
     CATEGORICAL,
     GAUSSIAN,
-    LANES,
+    ROW_LANES,
     STUDENT,
     Model,
     State,
@@ -97,5 +97,5 @@ def advance(model: Model, scratch: Work, state: State, goal: int, budget: int) -
                 for i in range(state.at_probes.shape[1]):
                     number = i % model.outputs  # several outputs take turns
                     bias = work.outputs[number].bias if len(work.outputs) else status.output_bias
-                    state.at_probes[chain, i] = work.output[number * LANES * len(model.probes) + i] + bias
+                    state.at_probes[chain, i] = work.output[number * ROW_LANES * len(model.probes) + i] + bias
     return budget

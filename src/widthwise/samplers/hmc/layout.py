@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from widthwise.compiling import inline
-from widthwise.samplers.simd.lanes import LANES, aligned_zeros
+from widthwise.samplers.simd.lanes import ROW_LANES, aligned_zeros
 from widthwise.samplers.simd.tiles import TILE
 
-BLOCK = 64  # lanes of rows, few enough that five units' values stay in the fastest cache
+BLOCK = 512 // ROW_LANES  # lanes of rows, few enough that five units' values stay in the fastest cache
 
 Status = Any  # in annotations: one record of STATUS
 STATUS = np.dtype(
@@ -173,7 +173,7 @@ def weights_shape(model: Model) -> tuple[int, int]:
 
 
 def new_work(model: Model) -> Work:
-    shape, rows = weights_shape(model), LANES * max(len(model.design), len(model.probes))
+    shape, rows = weights_shape(model), ROW_LANES * max(len(model.design), len(model.probes))
     return Work(
         scaled=allocate(*shape),
         gradient=allocate(*shape),

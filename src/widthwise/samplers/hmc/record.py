@@ -10,7 +10,7 @@ from widthwise.models.priors import GaussianPrior, RelevancePrior, StudentPrior
 from widthwise.samplers.convergence import MIN_ESS, NARROW_WIDTH, PROBE_COUNT
 from widthwise.samplers.hmc.cost import seconds_per_sweep
 from widthwise.samplers.hmc.settings import HmcSettings
-from widthwise.samplers.interface import Problem, Run
+from widthwise.samplers.interface import Fit, Problem, Run
 from widthwise.samplers.sampler import FOLD_DRAWS, KEPT_NUMBERS, Hardware, Sampler, Workload
 from widthwise.samplers.sequence import SequentialRun
 
@@ -76,6 +76,10 @@ class Hmc(Sampler[HmcSettings]):
         return settings.model_copy(update={"max_iterations": iterations, "target_ess": ess}), min(
             keep, FOLD_DRAWS
         )
+
+    def is_spent(self, settings: HmcSettings, fit: Fit) -> bool:
+        is_done = fit.converged and fit.ess >= settings.target_ess
+        return not is_done and fit.statistics.get("sweeps", 0) < settings.max_iterations
 
     def describe(self, settings: Mapping[str, Any]) -> str:
         cap = "{max_iterations:,} iterations"

@@ -10,9 +10,9 @@ from widthwise.models.priors import GaussianPrior, RelevancePrior
 from widthwise.samplers.activation_table import compiled_form
 from widthwise.samplers.hmc import layout
 from widthwise.samplers.hmc.layout import (
-    LANES,
     OUTPUT,
     ROW,
+    ROW_LANES,
     STATUS,
     Model,
     State,
@@ -65,7 +65,7 @@ def new_model(problem: Problem, warmup: int, axes: np.ndarray) -> Model:
     # BLAS is avoided, since its rounding can depend on how many threads it has.
     x, probes = (np.einsum("ij,jk->ik", array, axes) for array in (x, probes))
     design = in_lanes(x)
-    padded = allocate(LANES * len(design))
+    padded = allocate(ROW_LANES * len(design))
     padded[: len(y)] = y
     power = np.mean(x**2, axis=0) + 1e-30  # an input may be all zeros
     return Model(

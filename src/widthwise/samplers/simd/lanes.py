@@ -1,4 +1,4 @@
-"""A Numba number that holds eight float64 or float32 values: one for each chain, draw or row of a table.
+"""A Numba number that holds several float64 or float32 values: one for each chain, draw or row of a table.
 
 Arithmetic on it is SIMD by construction, on any processor, and its order never depends on the compiler's
 choices. Arrays of lanes are bare pointers with no bounds checks.
@@ -23,7 +23,7 @@ from widthwise.samplers.simd import LANES
 # Callers leave out an intrinsic's first parameter, which its type does not say.
 intrinsic: Any = numba.extending.intrinsic
 
-Lanes = Any  # in annotations: eight numbers
+Lanes = Any  # in annotations: the number of this module
 Pointer = Any  # in annotations: an array of Lanes
 
 _FLOATS, _INTEGERS = ir.VectorType(ir.DoubleType(), LANES), ir.VectorType(ir.IntType(64), LANES)
@@ -31,26 +31,26 @@ _INDEX = ir.IntType(32)
 _ALIGNMENT = 8 * LANES
 # AVX2's registers hold only eight numbers of this type, where those of AVX-512 hold 32.
 FEW_REGISTERS = not llvmlite.binding.get_host_cpu_features().get("avx512f")
+# A table's rows fill one register with float32. A sum over them therefore rounds differently under AVX-512.
+ROW_LANES = 8 if FEW_REGISTERS else 16
 
 
 class _LanesType(types.Type):
-    def __init__(self, scalar: Any) -> None:
-        super().__init__(f"lanes of {scalar}")
-        self.scalar = scalar
+    def __init__(self, scalar: Any, element: Any, count: int) -> None:
+        super().__init__(f"{count} lanes of {scalar}")
+        self.scalar, self.count, self.vector = scalar, count, ir.VectorType(element, count)
 
 
 class _MaskType(types.Type):
-    pass
+    def __init__(self, count: int) -> None:
+        super().__init__(f"mask of {count} lanes")
+        self.vector = ir.VectorType(ir.IntType(1), count)
 
 
-_lanes, _singles, _mask = _LanesType(types.float64), _LanesType(types.float32), _MaskType("mask")
-_SINGLES = ir.VectorType(ir.FloatType(), LANES)
-register_model(_LanesType)(
-    lambda manager, kind: models.PrimitiveModel(manager, kind, _FLOATS if kind == _lanes else _SINGLES)
-)
-register_model(_MaskType)(
-    lambda manager, kind: models.PrimitiveModel(manager, kind, ir.VectorType(ir.IntType(1), LANES))
-)
+_lanes = _LanesType(types.float64, ir.DoubleType(), LANES)
+_singles, _rows = (_LanesType(types.float32, ir.FloatType(), count) for count in (LANES, ROW_LANES))
+for _kind in (_LanesType, _MaskType):
+    register_model(_kind)(lambda manager, kind: models.PrimitiveModel(manager, kind, kind.vector))
 
 
 def aligned_zeros(*shape: int, dtype: Any) -> np.ndarray:
@@ -62,8 +62,8 @@ def aligned_zeros(*shape: int, dtype: Any) -> np.ndarray:
 
 
 def allocate(*shape: int, dtype: Any = np.float64) -> np.ndarray:
-    """Returns zeros with a further, last axis of lanes."""
-    return aligned_zeros(*shape, LANES, dtype=dtype)
+    """Returns zeros with a further, last axis of lanes. Those of float32 are for a table's rows."""
+    return aligned_zeros(*shape, ROW_LANES if dtype == np.float32 else LANES, dtype=dtype)
 
 
 def _widen(context: Any, builder: Any, value: Any, kind: Any, target: _LanesType = _lanes) -> Any:
@@ -74,23 +74,23 @@ def _widen(context: Any, builder: Any, value: Any, kind: Any, target: _LanesType
         context.cast(builder, value, kind, target.scalar),
     )
     first = builder.insert_element(blank, scalar, _INDEX(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(_INDEX, LANES)(None))
+    return builder.shuffle_vector(first, first, ir.VectorType(_INDEX, target.count)(None))
 
 
-def _integers(value: int, bits: int = 64) -> Any:
-    return ir.VectorType(ir.IntType(bits), LANES)([value] * LANES)
+def _integers(value: int, kind: _LanesType = _lanes) -> Any:
+    return ir.VectorType(ir.IntType(kind.scalar.bitwidth), kind.count)([value] * kind.count)
 
 
 def _lanes_among(*kinds: Any) -> Any:
-    """Returns None if there are no lanes, or if they are of both precisions."""
+    """Returns None if there are no lanes, or if they are of several kinds."""
     found = {kind for kind in kinds if isinstance(kind, _LanesType)}
     return found.pop() if len(found) == 1 else None
 
 
-def _binary(operations: list[Any], build: Callable[..., Any], result: Any = None) -> None:
+def _binary(operations: list[Any], build: Callable[..., Any], gives_mask: bool = False) -> None:
     def typed(left: Any, right: Any) -> Any:
         lanes = _lanes_among(left, right)
-        return None if lanes is None else result or lanes
+        return _MaskType(lanes.count) if lanes is not None and gives_mask else lanes
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         pairs, lanes = zip(values, signature.args, strict=True), _lanes_among(*signature.args)
@@ -108,13 +108,15 @@ _binary([operator.sub, operator.isub], lambda builder, a, b: builder.fsub(a, b, 
 _binary([operator.mul, operator.imul], lambda builder, a, b: builder.fmul(a, b, flags=_FUSE))
 _binary([operator.truediv, operator.itruediv], lambda builder, a, b: builder.fdiv(a, b))
 # False for NaN, so a proposal that overflows is rejected.
-_binary([operator.lt], lambda builder, a, b: builder.fcmp_ordered("<", a, b), _mask)
+_binary([operator.lt], lambda builder, a, b: builder.fcmp_ordered("<", a, b), gives_mask=True)
 
 
 @intrinsic
 def single(_: Any, value: Any) -> Any:
     """Rounds to float32, for bounds that may be rough. The two precisions never mix by themselves."""
-    return _singles(_lanes), lambda context, builder, signature, values: builder.fptrunc(values[0], _SINGLES)
+    return _singles(_lanes), lambda context, builder, signature, values: builder.fptrunc(
+        values[0], _singles.vector
+    )
 
 
 @intrinsic
@@ -130,14 +132,14 @@ def as_singles(_: Any, start: Any) -> Any:
 def single_bits(_: Any, value: Any) -> Any:
     """Returns the whole number that a float32's bits spell."""
     return _singles(_singles), lambda context, builder, signature, values: builder.sitofp(
-        builder.bitcast(values[0], ir.VectorType(_INDEX, LANES)), _SINGLES
+        builder.bitcast(values[0], ir.VectorType(_INDEX, LANES)), _singles.vector
     )
 
 
 @intrinsic
 def pointer(_: Any, array: Any) -> Any:
     """Points to the start of an array from `aligned_zeros`. The lanes are float32 if the array is."""
-    kind = types.CPointer(_singles if array.dtype == types.float32 else _lanes)
+    kind = types.CPointer(_rows if array.dtype == types.float32 else _lanes)
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         data = context.make_array(array)(context, builder, values[0]).data
@@ -162,7 +164,7 @@ def _splat(kind: _LanesType) -> Any:
     return intrinsic(typed)
 
 
-splat, splat_single = _splat(_lanes), _splat(_singles)  # these put one number in every lane
+splat, splat_single = _splat(_lanes), _splat(_rows)  # these put one number in every lane
 
 
 @intrinsic
@@ -170,7 +172,7 @@ def total(_: Any, value: Any) -> Any:
     """Sums the lanes, by halves."""
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        lanes, count = values[0], LANES
+        lanes, count = values[0], value.count
         while count := count // 2:
             low, high = (
                 builder.shuffle_vector(lanes, lanes, ir.VectorType(_INDEX, count)([*range(at, at + count)]))
@@ -184,7 +186,7 @@ def total(_: Any, value: Any) -> Any:
 
 @intrinsic
 def where(_: Any, mask: Any, yes: Any, no: Any) -> Any:
-    kind = _singles if _singles in (yes, no) else _lanes
+    kind = _lanes_among(yes, no) or _lanes
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         choices = (
@@ -208,7 +210,8 @@ def every_lane(_: Any, mask: Any) -> Any:
 
 def _llvm_function(operation: str) -> Any:
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        name, vector = f"llvm.{operation}.v{LANES}f{signature.args[0].scalar.bitwidth}", values[0].type
+        kind = signature.args[0]
+        name, vector = f"llvm.{operation}.v{kind.count}f{kind.scalar.bitwidth}", kind.vector
         declared = builder.module.globals.get(name)
         return builder.call(
             declared or ir.Function(builder.module, ir.FunctionType(vector, [vector]), name), values
@@ -225,8 +228,7 @@ def with_sign_of(_: Any, size: Any, sign: Any) -> Any:
     """Negates `size` where `sign` is negative."""
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        bits = size.scalar.bitwidth
-        top = _integers(1 << (bits - 1), bits)
+        top = _integers(1 << (size.scalar.bitwidth - 1), size)
         size_bits, sign_bits = (builder.bitcast(value, top.type) for value in values)
         return builder.bitcast(builder.xor(size_bits, builder.and_(sign_bits, top)), values[0].type)
 
@@ -243,7 +245,7 @@ def look_up(_: Any, table: Any, z: Any, u: Any) -> Any:
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         def each(value: int) -> Any:
-            return _integers(value, floats.bits)
+            return _integers(value, u)
 
         vector, data = values[2].type, context.make_array(table)(context, builder, values[0]).data
         pieces = builder.bitcast(data, ir.VectorType(vector.element, 4).as_pointer())
@@ -255,7 +257,7 @@ def look_up(_: Any, table: Any, z: Any, u: Any) -> Any:
         )
         index = builder.add(top, builder.select(negative, each(PIECES - at_one), each(-at_one)))
         columns = [vector(ir.Undefined)] * 4
-        for lane in map(_INDEX, range(LANES)):
+        for lane in map(_INDEX, range(u.count)):
             piece = builder.load(builder.gep(pieces, [builder.extract_element(index, lane)]), align=4)
             columns = [
                 builder.insert_element(column, builder.extract_element(piece, _INDEX(power)), lane)

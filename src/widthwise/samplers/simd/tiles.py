@@ -6,7 +6,7 @@ Ten running sums keep both of a core's multipliers busy and still fit in its six
 import numpy as np
 
 from widthwise.compiling import inline
-from widthwise.samplers.simd.lanes import LANES, Lanes, Pointer, allocate, splat_single, total
+from widthwise.samplers.simd.lanes import ROW_LANES, Lanes, Pointer, allocate, splat_single, total
 
 Five = tuple[Lanes, Lanes, Lanes, Lanes, Lanes]
 
@@ -52,11 +52,11 @@ def add_totals(gradient: np.ndarray, row: int, unit: int, sums: Five) -> None:
 
 
 def in_lanes(x: np.ndarray) -> np.ndarray:
-    """Lays out x and a column of ones as (lanes of rows, columns, LANES), padded to an even length."""
+    """Lays out x and a column of ones as (lanes of rows, columns, ROW_LANES), padded to an even length."""
     rows, inputs = x.shape
-    length = 2 * -(-rows // (2 * LANES))
-    padded = np.zeros((length * LANES, inputs + 1))
+    length = 2 * -(-rows // (2 * ROW_LANES))
+    padded = np.zeros((length * ROW_LANES, inputs + 1))
     padded[:rows, :inputs], padded[:rows, inputs] = x, 1
     design = allocate(length, inputs + 1, dtype=np.float32)
-    design[:] = padded.reshape(length, LANES, inputs + 1).swapaxes(1, 2)
+    design[:] = padded.reshape(length, ROW_LANES, inputs + 1).swapaxes(1, 2)
     return design

@@ -11,12 +11,12 @@ import pandas as pd
 from widthwise.cells.design import Design
 from widthwise.cells.factors import ADDED
 from widthwise.models.model import INFER
+from widthwise.store.kept import Arrays
 from widthwise.studies.outputs import Summary, SummaryKind
 from widthwise.studies.shared.curves import width_curves
 from widthwise.studies.shared.trust import is_sound, most_trusted, with_trust
 
 T = TypeVar("T")
-Arrays = dict[str, np.ndarray]
 
 
 class Evidence:

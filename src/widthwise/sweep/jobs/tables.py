@@ -12,11 +12,12 @@ from widthwise.cells.factors import columns_of
 from widthwise.errors import WidthwiseError
 from widthwise.models.priors import GaussianPrior
 from widthwise.store.files import DamagedFile, read_json, write_bytes
+from widthwise.store.kept import Arrays
 from widthwise.store.layout import RunPaths, Store
 from widthwise.store.plugins import plugin_record
 from widthwise.store.provenance import begin_record, finished
 from widthwise.store.records import announce_outputs, keep_record, remove_outputs, write_stamp
-from widthwise.store.summaries import Arrays, SummaryFile
+from widthwise.store.summaries import SummaryFile
 from widthwise.studies.outputs import Summary
 from widthwise.studies.registry import CLAIMS, FIGURES
 from widthwise.studies.shared.claim_tables import claim_tables

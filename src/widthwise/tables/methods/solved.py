@@ -25,7 +25,7 @@ from widthwise.tables.rows import Rows
 
 MAX_ROWS = 100_000
 SELECTION_ROWS = 1000  # with more, hyperparameters are known well enough to be fixed
-CHOLESKY_UP_TO = 4_000  # rows; above that, cg keeps within the memory that the user allows
+_CG_ABOVE = 4_000  # rows; above that, cg keeps within the memory that the user allows
 _MAX_CHOLESKY_ROWS = 20_000
 _AGAINST_ROUNDING = "Centre and standardise the inputs, lower the variances, or raise the noise sd."
 
@@ -113,7 +113,7 @@ def solve(
 ) -> Regression:
     kernel, noise_sd = model.limit_kernel, model.noise_sd
     kernel(inputs[:1], test[:1])  # checks its own arguments
-    if solving.solver == "cholesky" or (solving.solver == "auto" and len(inputs) <= CHOLESKY_UP_TO):
+    if solving.solver == "cholesky" or (solving.solver == "auto" and len(inputs) <= _CG_ABOVE):
         exact = gp_regression(kernel, inputs, targets, test, noise_sd)
         if exact.error > tolerance:
             _warn(f"rounding may leave a mean off by {exact.error:.2g} noise sds. {_AGAINST_ROUNDING}")
