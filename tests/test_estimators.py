@@ -85,6 +85,8 @@ def test_they_work_in_parallel_searches_and_leave_no_files(tmp_path, monkeypatch
 @pytest.mark.parametrize("error", [0, 9])
 def test_an_unconverged_fit_warns_only_if_its_held_out_score_has_not_settled(monkeypatch, recwarn, error):
     monkeypatch.setattr(Stability, "of", lambda *_: Stability(12, 3, error, 0, 0, 0))
+    if not error:
+        monkeypatch.delattr("widthwise.fitting.of_limits.draws_for")  # A settled score needs no limit.
     fitted = BNNRegressor(8, max_iterations=100, random_state=0).fit(X, Y).posterior_
     assert not fitted.converged
     assert bool(fitted.doubt) == any(each.category is ConvergenceWarning for each in recwarn) == bool(error)

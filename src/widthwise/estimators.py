@@ -176,9 +176,12 @@ class _Network(_Estimator, SamplerOptions, RegressionOptions):
         doubt = network.doubt or unconverged(model.predictor.fit)
         limit = Limit(options)
         if doubt and not network.doubt and len(rows.values) >= MIN_ROWS_TO_SPLIT and not limit.why_not(rows):
-            entries = job.enter([network, limit])
-            job.cross_validate(entries, job.trials(FOLDS, only_one=True))
-            doubt = entries[0].failure or entries[0].standing.doubt
+            entries, trials = job.enter([network, limit]), job.trials(FOLDS, only_one=True)
+            job.score([own := entries[0]], trials)
+            # A gap to the limit only loosens the rule, so a score that passes without one needs no limit.
+            if not own.failure and own.scored.stability.standing(0, False).doubt:
+                job.cross_validate(entries, trials)
+            doubt = own.failure or own.standing.doubt
         return replace(model, doubt=doubt or None)
 
 

@@ -142,7 +142,7 @@ class Job:
         self.score([entry for entry in entries if entry not in pending], trials)
         while pending:
             limit = best_limit(entries).scored
-            self.score(pending, trials)
+            self.score([entry for entry in pending if entry.effort or not entry.held_out], trials)
             sampled = {e: e.scored for e in entries if e.sampled and not e.failure}
             for entry, score in sampled.items():
                 found = standing(score, limit)
