@@ -85,3 +85,8 @@ def test_a_table_may_be_named_na():
 
 def test_dir_lists_the_public_names():
     assert set(widthwise.__all__) <= set(dir(widthwise))
+
+
+def test_a_sweeps_command_outside_any_sweep_says_how_to_make_one(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert "widthwise init DIR" in command("plan", "--preset", "demo", code=1)

@@ -10,7 +10,7 @@ from typer import Argument, Exit, Option
 
 from widthwise.cells.cell import Block
 from widthwise.checking.speed import Speed, measured_speed, reported_speed, slowdown
-from widthwise.errors import OptionError
+from widthwise.errors import OptionError, WidthwiseError
 from widthwise.store.layout import Store
 from widthwise.sweep.blocks import expects_gpu
 from widthwise.sweep.costs import scoring_seconds_per_fit
@@ -48,7 +48,13 @@ def load(
                 "directory", f"is {str(directory)!r}, which is no folder; give the one that Snakemake ran in"
             )
         os.chdir(directory)
-    config = load_config(Path(os.path.relpath(project_root(started_in))), layers)
+    root = Path(os.path.relpath(project_root(started_in)))
+    if not (root / "config.yaml").exists():
+        raise WidthwiseError(
+            f"{root / 'config.yaml'} does not exist; go to the sweep's folder, "
+            "or make one with `widthwise init DIR`"
+        )
+    config = load_config(root, layers)
     return config, Store(Path(config.results).expanduser())
 
 

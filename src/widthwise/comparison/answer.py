@@ -147,7 +147,7 @@ def _margin(leader: Entry, entries: list[Entry], among: int) -> tuple[str, bool]
 
 def _trust(doubted: list[Entry], longer: str) -> str:
     if not doubted:
-        return "Every score can be trusted, judging by independent runs and by both halves of each."
+        return "Every score can be trusted, since the sampler's chains agree on it, as do their two halves."
     clauses = [
         f"{_label(entry)} failed ({entry.failure})"
         if entry.failure
@@ -173,7 +173,7 @@ def _label(entry: Entry) -> str:
 def _listed(entries: list[Entry], word: str) -> str:
     labels = [_label(entry) for entry in entries]
     if len(labels) > _MOST_LISTED + 1:
-        labels[_MOST_LISTED:] = [f"any of {len(labels) - _MOST_LISTED} others"]
+        labels[_MOST_LISTED:] = [f"{len(labels) - _MOST_LISTED} other models"]
     return listed(labels, word)
 
 

@@ -24,7 +24,8 @@ _NAMED_COLUMNS = 20
 _LINE = 110
 _KEY = (
     "A width is a network with that many hidden units, and the NNGP is their infinite-width limit. A plain "
-    "NNGP treats inputs alike. With relevance it learns which matter, and with directions, which mixtures do."
+    "NNGP treats inputs alike. With relevance it learns which inputs matter, and with directions it also "
+    "learns which combinations of them matter."
 )
 
 Cells = tuple[list[str], dict[str, list[str]]]  # a table's heading, and each model's line

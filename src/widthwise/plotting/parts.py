@@ -140,7 +140,7 @@ def add_key(
     handles = [
         Line2D([], [], label=dashes, **NNGP),
         marker("all fits converged"),
-        marker("otherwise trusted", **_HALF),
+        marker("trusted, some unconverged", **_HALF),
         marker("not trusted", **UNTRUSTED),
         *more,
     ]

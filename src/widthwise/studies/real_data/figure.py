@@ -1,7 +1,9 @@
 """Test scores against width on the real datasets: the paper's Figure 9."""
 
+import math
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from widthwise.models.model import INFER
@@ -9,6 +11,7 @@ from widthwise.plotting import parts, style
 from widthwise.studies.shared.rungs import overlap_factor
 
 _SCORES = {"nll": "Test NLL", "mse": "Test MSE, in the target's units"}
+_MOST_ACROSS = 5  # tables
 _FAIR = "Each network and its NNGP infer their own priors"
 _PAPERS = "The paper's procedure: each network inherits the prior that its NNGP chose"
 
@@ -30,9 +33,14 @@ def draw(curves: pd.DataFrame, **choice: Any) -> parts.Drawing:
     }
     inferred = bool((shown["weight_variance"] == INFER).all())
     columns = parts.split(shown, ["generator"])
+    bands = math.ceil(len(columns) / _MOST_ACROSS)
+    across = math.ceil(len(columns) / bands)
     # Even one table's figure must be as wide as its legend.
-    figure, grid = style.panels(len(_SCORES), len(columns), max(2.9, 7.8 / len(columns)), sharex=True)
-    for rows, stack in zip(columns, grid.T, strict=True):
+    figure, grid = style.panels(len(_SCORES) * bands, across, max(2.9, 7.8 / across))
+    stacks = np.hstack(np.split(grid, bands)).T
+    for axes in stacks[len(columns) :].flat:
+        axes.set_visible(False)
+    for rows, stack in zip(columns, stacks, strict=False):
         for axes, score in zip(stack, _SCORES, strict=True):
             for activation, curve in rows.groupby("activation"):
                 axes.axhline(curve[f"nngp_{score}"].mean(), **parts.NNGP | {"color": colours[activation]})
@@ -47,7 +55,7 @@ def draw(curves: pd.DataFrame, **choice: Any) -> parts.Drawing:
             style.width_axis(axes, shown["width"])
         stack[0].set_title(rows["generator"].iloc[0])
         stack[-1].set_xlabel("Width")
-    for axes, label in zip(grid[:, 0], _SCORES.values(), strict=True):
+    for axes, label in zip(grid[:, 0], [*_SCORES.values()] * bands, strict=True):
         axes.set_ylabel(label)
     key = [parts.line(style.activation_label(name), colour) for name, colour in colours.items()]
     key.append(parts.line("best rung of NNGPs", "0.25", linestyle=":"))

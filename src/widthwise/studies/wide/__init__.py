@@ -25,7 +25,7 @@ class Wide(Study):
         Claim(
             "gap_closes",
             "The gap closes with width",
-            "size of the gap at the widest width minus that at the best",
+            "the size of the gap at the widest width minus that at the best",
             sign=-1,
             compare=f"{__name__}.claims:gap_closes",
             fits_of=("wide", "widths"),
