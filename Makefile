@@ -90,7 +90,8 @@ bench-likelihoods: $(READY)
 	for part in splits depths; do $(BIN)/python -m benchmarks.likelihoods $$part results/benchmarks/likelihoods $(TABLES) || exit; done
 
 bench-sizes: $(READY)
-	$(BIN)/python -m benchmarks.sizes $(TABLES) "$$(mktemp -d)" boston power:1000 power protein
+	$(BIN)/python -m benchmarks.sizes $(TABLES) "$$(mktemp -d)" boston power:1000 power
+	$(BIN)/python -m benchmarks.sizes $(TABLES) "$$(mktemp -d)" protein --max-iterations=150
 
 # The peer pins an old BlackJAX, so it gets an environment of its own.
 .venv-peers/ready: envs/peers.lock.txt

@@ -3,7 +3,7 @@
 python -m benchmarks.sizes TABLES OUT boston power protein:1000 protein
 
 TABLES holds NAME.csv, with the target last. NAME:ROWS takes a random sample. OUT must be new, or the times
-are those of resuming.
+are those of resuming. An option such as --max-iterations=150 is passed on to the command.
 """
 
 import os
@@ -19,12 +19,13 @@ from benchmarks.common import add_row
 if __name__ == "__main__":
     tables, out, rows = Path(sys.argv[1]), Path(sys.argv[2]), list[dict[str, Any]]()
     out.mkdir(parents=True, exist_ok=True)
-    for case in sys.argv[3:]:
+    options = [word for word in sys.argv[3:] if word.startswith("--")]
+    for case in (word for word in sys.argv[3:] if word not in options):
         name, _, count = case.partition(":")
         table, folder = pd.read_csv(tables / f"{name}.csv"), out / f"{name}{count}"
         table = table.sample(int(count), random_state=0) if count else table
         table.to_csv(file := folder.with_suffix(".csv"), index=False)
-        flags = ["--target", table.columns[-1], "--widths", "50", "--out", folder]
+        flags = ["--target", table.columns[-1], "--widths", "50", "--out", folder, *options]
         with subprocess.Popen([sys.executable, "-m", "widthwise", "compare", file, *flags]) as child:
             _, status, usage = os.wait4(child.pid, 0)
         if status:
