@@ -167,7 +167,7 @@ def test_the_scorer_integrates_out_heavy_tailed_output_weights(compiled_hmc):
 def test_the_limits_posterior(case, cpu):
     problem, expected = problem_of(case), by_numpyro(case, True)
     limit = of_limit(problem)
-    limit.restore(drawn := draw_hyperparameters(*problem[:3], gradients=3000))
+    limit.restore(drawn := draw_hyperparameters(*problem[:3], gradients=9000))
     for name in scalars(problem.model):
         assert_alike(np.log(drawn[name]), expected[name], 0.3)
     assert_same_predictions(limit, expected["seen"])

@@ -24,8 +24,7 @@ _NAMED_COLUMNS = 20
 _LINE = 110
 _KEY = (
     "A width is a network with that many hidden units, and the NNGP is their infinite-width limit. A plain "
-    "NNGP treats inputs alike. With relevance it learns which inputs matter, and with directions it also "
-    "learns which combinations of them matter."
+    "one treats inputs alike, relevance learns which inputs matter, and directions learns combinations too."
 )
 
 Cells = tuple[list[str], dict[str, list[str]]]  # a table's heading, and each model's line

@@ -17,7 +17,9 @@ from widthwise.models.neighbourhoods import neighbourhoods
 from widthwise.models.threads import in_turn, one_blas_thread
 
 _LANDMARKS, _BLOCK_ROWS = 1500, 700
-_TOLERANCE = 0.01  # of the residuals' root mean square, in noise sds
+# Solving ends once the residuals are this share of the noise sd, or of f's sd if that allows more. The second
+# is the error that 400 effective draws leave in a network's mean.
+_SHARE_OF_NOISE, _SHARE_OF_F = 0.01, 0.05
 _MOST_ITERATIONS = 200
 _TEST_ROWS_AT_ONCE, _NEIGHBOURS = 32, 6
 
@@ -44,11 +46,12 @@ class Blockwise:
     def solved(self, y: np.ndarray) -> np.ndarray:
         """Returns the inverse of the targets' covariance times them."""
         matrix, sds, shape = KernelMatrix(self._kernel, self._x, 0), self._noise_sds, (len(y), len(y))
+        sd_of_f = float(np.median(self.left_out(y)[1] / sds**2)) ** 0.5
         found, is_short = cg(
             LinearOperator(shape, lambda each: (matrix @ (each / sds)) / sds + each, dtype=float),
             y / sds,
             rtol=0,
-            atol=_TOLERANCE * len(y) ** 0.5,
+            atol=max(_SHARE_OF_NOISE, _SHARE_OF_F * sd_of_f) * len(y) ** 0.5,
             maxiter=_MOST_ITERATIONS,
             M=LinearOperator(shape, lambda each: sds * self._roughly_solved(sds * each), dtype=float),
         )
