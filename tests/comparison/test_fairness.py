@@ -77,7 +77,7 @@ def test_coverage_and_crps_of_a_fixed_nngp_match_their_closed_forms(table):
 def test_the_sampling_error_predicts_the_spread_between_seeds(table):
     fixed = {"weight_variance": 1, "bias_variance": 1, "noise_sd": 0.3}
     rows = pd.concat(
-        [fitted_to_every_row(table, table, seed=seed, **BRIEF, **fixed).summary[:1] for seed in range(12)]
+        [fitted_to_every_row(table, table, seed=seed, **BRIEF, **fixed).summary[:1] for seed in range(32)]
     )
     assert 0.5 < rows["nll"].std() / np.sqrt(np.mean(rows["nll_mc_se"] ** 2)) < 2
 
