@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pandas as pd
 from gaps import write_gaps
+from real_tables import write_verdicts
 
 from widthwise.cells.factors import ADDED_COLUMNS
 from widthwise.studies.registry import CLAIMS
@@ -21,7 +22,6 @@ NUMBERS = {claim.name: claim.number for claim in CLAIMS}
 CLAIMS_OF = {
     "factorial": [1, 2, 4, 11],
     "replication": [3, 5, 6, 7, 8, 9],
-    "real_data": [10],
     "best_width": [12],
     "heavy_tails": [13, 14],
 }
@@ -41,7 +41,6 @@ FILES_OF = {
         "filtered_networks.png",
         "filtered_data_spectrum_relu.png",
     ],
-    "real_data": ["real_data/real_data.png", "real_data/fits.csv", "real_data/real_data.csv"],
     "best_width": ["best_width/best_width.png", "best_width/best_width.csv", "best_width/width_curves.csv"],
     "heavy_tails": ["heavy_tails/heavy_tails.png", "heavy_tails/width_curves.csv"],
     "teacher": ["teacher/width_curves.csv"],
@@ -67,12 +66,11 @@ def replace_rows(name: str, new: pd.DataFrame, keys: list[str]) -> None:
 
 
 def collect(run: Path) -> None:
-    if run.name not in (
-        "real_data",
-        "best_width",
-        "teacher",
-        "heavy_tails",
-    ):  # which have folders of their own
+    if run.name == "real_data":
+        replace_rows("real_data/fits.csv", read(run / "tables" / "fits.csv"), ["generator"])
+        for name, rows in write_verdicts().items():
+            replace_rows(f"{name}.csv", rows, ["claim"])
+    elif run.name not in ("best_width", "teacher", "heavy_tails"):  # which have folders of their own
         replace_rows("width_curves.csv", read(run / "tables" / "width_curves.csv"), MODEL)
     if numbers := CLAIMS_OF.get(run.name):
         for name in ("claims.csv", "claim_cases.csv"):

@@ -9,6 +9,7 @@ import pytest
 from harness import ROOT
 
 from widthwise.store.csv import read_csv
+from widthwise.studies.real_data.table import verdicts
 from widthwise.studies.shared.cases import case_name
 
 FOLDER = ROOT / "docs" / "findings"
@@ -49,6 +50,14 @@ def test_a_real_tables_gap_has_the_interval_that_its_claim_gave_it():
     both = cases.merge(table("real_data/real_data.csv"), on=["generator", "width"], validate="1:1")
     assert len(both) == len(cases) > 0
     np.testing.assert_allclose(both[["low_x", "high_x"]], both[["low_y", "high_y"]], atol=1e-9)
+
+
+def test_the_verdicts_on_real_tables_are_those_of_the_published_fits_and_cover_their_preset():
+    evidence = runpy.run_path(FOLDER / "real_tables.py")["evidence"]()
+    published, section = table("real_data/real_data.csv"), evidence.config.real_data
+    pd.testing.assert_frame_equal(published, verdicts(evidence), check_dtype=False)
+    wanted = {name: section.splits_of.get(name, section.splits) for name in section.by_name}
+    assert dict(zip(published["generator"], published["splits"], strict=True)) == wanted
 
 
 def test_no_best_width_is_a_cell_whose_fits_mostly_missed():
