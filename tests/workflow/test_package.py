@@ -136,6 +136,8 @@ def test_the_tutorials_sweep_and_the_readmes_other_commands_run(installed, tmp_p
     for words in commands_in(readme)[1:]:  # The first has a test of its own.
         if words[0] == "snakemake":
             project.run(*words, "--dry-run")
+        elif words[1] == "doctor":  # which would refuse the paper's sweep without a GPU
+            project.run(*words, "--preset", "demo")
         elif words[0] == "widthwise":
             project.run(*(word.replace("results/quick/", "results/mine/") for word in words))
     assert (tmp_path / "out" / "report.html").exists()
