@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from widthwise.data.copies import copied_rows
 from widthwise.errors import OptionError
 from widthwise.hashing import seed_for
 from widthwise.models.model import Hyperparameters
@@ -42,6 +43,12 @@ class SplitDataset(NamedTuple):
     @property
     def hyperparameters(self) -> Hyperparameters:
         return Hyperparameters(*self.prior.tolist())
+
+    def without_copies(self) -> "SplitDataset":
+        """Leaves out the test rows that copy another row, which would reward a model for remembering."""
+        rows = np.block([[self.x_train, self.y_train[:, None]], [self.x_test, self.y_test[:, None]]])
+        own = ~copied_rows(rows)[len(self.y_train) :]
+        return self._replace(x_test=self.x_test[own], y_test=self.y_test[own], test_rows=self.test_rows[own])
 
 
 def random_order(rows: int, seed: int) -> np.ndarray:

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from widthwise.data.copies import copied_rows
 from widthwise.errors import WidthwiseError
 from widthwise.fitting.limit_files import limit_file
 from widthwise.fitting.scoring import Scores, Task, in_target_units, score_limit, score_network
@@ -123,9 +122,8 @@ def scores_against_limit(
         rungs = baselines.ladder(plain, finite.nll if baselines.folder else math.inf)
         limits |= {f"_{rung}": found for rung, found in rungs.items()}
         if baselines.folder:
-            limits["_matern"] = matern = baselines.limit(MaternModel.beside(_with_free_noise(plain)))
+            limits["_matern"] = baselines.limit(MaternModel.beside(_with_free_noise(plain)))
             scores |= _of_a_table(finite, task, len(fit.weights), min(rungs.values(), key=lambda r: r.nll))
-            scores |= _without_copies(finite, task, rungs | {"matern": matern})
     for ending, limit in limits.items():
         scores |= {f"delta_nll{ending}": finite.nll - limit.nll, f"delta_mse{ending}": finite.mse - limit.mse}
     scores |= {"nngp_nll": nngp.nll, "nngp_mse": nngp.mse}
@@ -150,12 +148,3 @@ def _of_a_table(finite: Scores, task: Task, chains: int, best_rung: _Summary) ->
         errors = np.std(_losses(finite) - best_rung.by_row, axis=1, ddof=1) / rows**0.5
         found |= dict(zip(["delta_nll_row_se", "delta_mse_row_se"], errors.tolist(), strict=True))
     return found
-
-
-def _without_copies(finite: Scores, task: Task, rivals: dict[str, _Summary]) -> dict[str, float]:
-    """Some benchmark tables repeat rows, which rewards a model for remembering its training rows."""
-    rows = np.block([[task.x_train, task.y_train[:, None]], [task.x_test, task.y_test[:, None]]])
-    is_copy = copied_rows(rows)[len(task.y_train) :]
-    gaps = {name: (finite.row_nll - rival.by_row[0])[~is_copy] for name, rival in rivals.items()}
-    found = {f"delta_nll_uncopied_{name}": float(own.mean()) for name, own in gaps.items() if len(own)}
-    return found | {"copied_share": float(is_copy.mean())}

@@ -15,7 +15,7 @@ from widthwise.studies.shared.verdicts import standard_errors
 _NAMING = ["generator", "activation", "prior", "depth", "width", "best_rung", "trusted"]
 _RIVALS = [*LADDER, "matern"]
 _COLUMNS = [*_NAMING, "likelihood", "splits", "nll", "nll_se", "rmse", *(f"nll_{name}" for name in _RIVALS)]
-_COLUMNS += ["gap", "low", "high", "verdict", "copied_share", "gap_uncopied"]
+_COLUMNS += ["gap", "low", "high", "verdict", "copied_share", "nll_with_copies"]
 
 
 def verdicts(evidence: Evidence) -> pd.DataFrame:
@@ -33,8 +33,8 @@ def verdicts(evidence: Evidence) -> pd.DataFrame:
             | {"nll": cell["nll"].mean(), "nll_se": cell["nll"].sem(), "rmse": (cell["mse"] ** 0.5).mean()}
             | {f"nll_{name}": (cell["nll"] - cell[f"delta_nll_{name}"]).mean() for name in _RIVALS}
             | {"gap": gap.mean, "low": gap.mean - margin, "high": gap.mean + margin}
-            | {"verdict": _in_words(cell, gap, margin), "copied_share": cell["copied_share"].mean()}
-            | {"gap_uncopied": cell.filter([f"delta_nll_uncopied_{first['best_rung']}"]).mean().mean()}
+            | {"verdict": _in_words(cell, gap, margin), "copied_share": cell["copied_share"].fillna(0).mean()}
+            | {"nll_with_copies": cell["nll_with_copies"].fillna(cell["nll"]).mean()}
         )
     return pd.DataFrame(rows, columns=_COLUMNS)
 

@@ -26,9 +26,7 @@ _RESULTS = {
     **dict.fromkeys(["posterior_output_variance", "posterior_spread"], _NUMBERS),
     **dict.fromkeys(["delta_nll_matern", "delta_mse_matern", "posterior_degrees_of_freedom"], _NUMBERS),
     **dict.fromkeys(["nll_chain_gain", "nll_drift", "delta_nll_row_se", "delta_mse_row_se"], _NUMBERS),
-    **dict.fromkeys(
-        ["copied_share", *(f"delta_nll_uncopied_{name}" for name in [*LADDER, "matern"])], _NUMBERS
-    ),
+    **dict.fromkeys(["copied_share", "nll_with_copies"], _NUMBERS),
 }
 _STATISTICS = [name for sampler in SAMPLERS.values() for name in sampler.columns if name not in _RESULTS]
 _MAY_BE_EMPTY = ["generator_param", "generator_bias_variance", "noise_sd"]

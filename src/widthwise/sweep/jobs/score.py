@@ -10,8 +10,10 @@ import numpy as np
 from widthwise.cells.cell import Cell
 from widthwise.cells.sources import Source
 from widthwise.cells.span import Span
+from widthwise.data.benchmarks import BENCHMARKS
 from widthwise.errors import WidthwiseError
 from widthwise.fitting.baselines import Baselines, scores_against_limit
+from widthwise.fitting.scoring import score_network
 from widthwise.fitting.stored import open_block
 from widthwise.models.activations import activation_named
 from widthwise.models.model import Model
@@ -45,12 +47,16 @@ def score_block(
     batches, is_synthetic = compiled_if_it_pays(cell, len(span.datasets)), isinstance(cell.source, Source)
     with open_block(store, cell, span) as block:
         for number, dataset, problem, fit in block.fits(span.datasets):
+            task = dataset.without_copies() if _keeps_copies(cell) else dataset
             baselines = Baselines(
-                dataset, is_synthetic, None if is_synthetic else store.limits(cell.source.name)
+                task, is_synthetic, None if is_synthetic else store.limits(cell.source.name)
             )
             if known is not None:
                 baselines = known.setdefault(number, baselines)
             row = _row(cell, problem.model, fit, baselines, batches)
+            if (copies := len(dataset.y_test) - len(task.y_test)) and row["status"] == "ok":
+                row["copied_share"] = copies / len(dataset.y_test)
+                row["nll_with_copies"] = score_network(problem.model, fit, dataset, batches).nll
             rows.append({"dataset": number, "seed": problem.seed} | row)
     content = {
         "posterior": block.posterior_link,
@@ -60,6 +66,11 @@ def score_block(
     }
     write_json(store.block(cell.name, span).scores(version), content)
     log.info("%s/%s: scored %d fits", cell.name, span, len(rows))
+
+
+def _keeps_copies(cell: Cell) -> bool:
+    """A benchmark keeps them, for the literature's splits. A user's table loses them when it is read."""
+    return cell.source.generator in BENCHMARKS
 
 
 def compiled_if_it_pays(cell: Cell, fits: int) -> Conditionals | None:
