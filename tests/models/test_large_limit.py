@@ -14,6 +14,7 @@ from widthwise.models.limit import fit_limit
 from widthwise.models.marginal import Marginal
 from widthwise.models.matern import MaternModel
 from widthwise.models.model import ROBUST_NOISE, Model
+from widthwise.models.modes import point_at
 from widthwise.models.neighbourhoods import neighbourhoods
 from widthwise.models.network import Network
 from widthwise.models.priors import DirectionsPrior, GaussianPrior, RelevancePrior
@@ -127,7 +128,7 @@ def test_a_start_at_which_float64_cannot_resolve_the_noise_is_raised():
     )
     position = np.log([3e-5])
     assert marginal.at(position) is None
-    assert position < drawn_limit._point(marginal, position).position < position + 1.5
+    assert position < point_at(marginal, position).position < position + 1.5
 
 
 def test_a_few_components_stand_for_a_whole_lattice_at_other_rows():

@@ -9,6 +9,7 @@ from scipy.special import softmax
 from scipy.stats import chisquare
 
 from widthwise.fitting.of_limits import of_limit
+from widthwise.models import drawn_limit
 from widthwise.models.drawn_limit import draw_hyperparameters
 from widthwise.models.hyperparameters import INFER, LogNormal, LogUniform
 from widthwise.models.likelihoods import Categorical, GaussianNoise, StudentNoise
@@ -187,9 +188,13 @@ def test_rows_beyond_those_that_the_chain_learns_from_still_count(likelihood, mo
     """With fixed hyperparameters, it makes no difference which rows the chain saw."""
     problem = problem_of("three classes" if likelihood.outputs > 1 else "student noise")
     problem = problem._replace(model=Model(problem.model.network, GaussianPrior(2.0, 1.0), likelihood))
-    whole, part = of_limit(problem), of_limit(problem)
+    whole, part, starting = of_limit(problem), of_limit(problem), drawn_limit._starting
+
+    def of_five_rows(model, x, y, rng):
+        return starting(model, x[:5], y[:5], rng)
+
     whole.restore(draw_hyperparameters(*problem[:3], gradients=1500))
-    monkeypatch.setattr("widthwise.models.drawn_limit._blocks", lambda *_: [np.arange(5)])
+    monkeypatch.setattr("widthwise.models.drawn_limit._starting", of_five_rows)
     part.restore(draw_hyperparameters(*problem[:3], gradients=1500))
     if likelihood.outputs > 1:
         assert_same_predictions(part, np.exp(whole.log_probabilities_by_draw(NEW)))

@@ -11,14 +11,13 @@ import math
 from dataclasses import replace
 
 import numpy as np
-from scipy.optimize import minimize
 
-from widthwise.errors import WidthwiseError
 from widthwise.models.hyperparameters import Drawn
 from widthwise.models.latent_marginal import LatentMarginal
 from widthwise.models.likelihoods import Categorical, GaussianNoise, StudentNoise
 from widthwise.models.marginal import Marginal, Point
 from widthwise.models.model import Model
+from widthwise.models.modes import ROUGH_ROWS, ROUNDS, ascended, best_mode, near_the_mode, point_at
 from widthwise.models.neighbourhoods import neighbourhoods
 from widthwise.models.threads import one_blas_thread
 from widthwise.models.weighted_marginal import WeightedMarginal
@@ -26,15 +25,13 @@ from widthwise.models.weighted_marginal import WeightedMarginal
 SEGMENTS = 4  # The chain's stretches stand in for independent chains, to give its sampling error.
 _WORK = 1e8  # sets the number of gradients: about 500 on 400 rows
 _FEWEST_GRADIENTS, _MOST_GRADIENTS = 160, 700
-_ROUGH_ROWS, _SEARCH_GRADIENTS = 250, 30
-_ROUNDS, _ROUND_GRADIENTS = 5, 10  # With latent variables, the search takes turns with drawing them.
-_NOISE_RISES = (0, 0.1, 0.3, 1, 3)  # of its logarithm
 _WARMUP_SHARE, _WARMUP_STAGES = 0.3, 3
 _LENGTH, _MOST_STEPS, _ACCEPTANCE = 1.6, 8, 0.7  # a trajectory's length is in posterior sds
 # Many rows leave the draws alike, and each is dear to predict by.
 _DRAWS_TIMES_ROWS, _FEWEST_DRAWS = 15_000, 12
 _DRAWS_TIMES_CUBE = 2e12  # of the rows, which leaves fewer draws from 5,500 rows, and one from 10,000
-ONE_BLOCK_ROWS, _BLOCK_ROWS, _MOST_BLOCKS = 2000, 1000, 6
+ONE_BLOCK_ROWS, _BLOCK_ROWS, _MOST_BLOCKS = 2000, 500, 24
+_CUTS, _ROUNDS_PER_CUT = 4, 3
 BLOCKS_ERROR = 0.01  # the sd that a gap in NLL is given for what blocks cost a limit
 _ROWS_OF_LABELS = 1000  # that their chain learns from
 # The chain of the rung with directions mixes slowly, in a way that its own stretches do not show. So it runs
@@ -64,14 +61,12 @@ def draw_hyperparameters(
     # An input that is always 0 stays out of the chain, where it would change the draws but not the posterior.
     used = x.any(axis=0) | (not x.any())
     smaller, x = replace(model, network=replace(model.network, inputs=int(used.sum()))), x[:, used]
-    blocks = _blocks(smaller, x, y)
-    some = np.concatenate(blocks)
-    marginal = kind(smaller, np.ascontiguousarray(x[some]), y[some], [*map(len, blocks)])
-    kept = _chain(marginal, gradients or times * _usual_gradients(marginal), rng)
-    if len(blocks) > 1:  # Weights drawn within blocks would miss the outliers at their edges.
+    marginal, start = _starting(smaller, x, y, rng)
+    kept = _chain(marginal, start, gradients or times * _usual_gradients(marginal), rng)
+    if len(marginal.blocks) > 1:  # Weights drawn within blocks would miss the outliers at their edges.
         places = np.linspace(len(kept) - 1, 0, min(draw_count(len(x)), len(kept)), dtype=int)[::-1]
         kept = [(kept[place][0], {}) for place in places]
-    elif len(some) < len(x):
+    elif len(marginal.x) < len(x):
         kept = _with_every_row(kind(smaller, x, y), [position for position, _ in kept], rng)
     draws = [marginal.values_at(position) | latents for position, latents in kept]
     drawn = {name: np.array([each[name] for each in draws]) for name in draws[0]}
@@ -90,16 +85,34 @@ def draw_count(rows: int) -> int:
     return int(np.clip(_DRAWS_TIMES_CUBE // rows**3, 1, _FEWEST_DRAWS))
 
 
-def _blocks(model: Model, x: np.ndarray, y: np.ndarray) -> list[np.ndarray]:
-    """Returns the rows that the chain learns from."""
-    rng = np.random.default_rng(0)
-    order = rng.permutation(len(x))
-    are_labels = isinstance(model.likelihood, Categorical)
-    if len(x) <= ONE_BLOCK_ROWS or are_labels:
-        return [np.sort(order[: _ROWS_OF_LABELS if are_labels else None])]
-    rough = roughly_fitted(model, x[order[: 2 * _ROUGH_ROWS]], y[order[: 2 * _ROUGH_ROWS]])
-    blocks = neighbourhoods(rough.prior.mapped(x), _BLOCK_ROWS)
-    return [blocks[number] for number in rng.permutation(len(blocks))[:_MOST_BLOCKS]]
+def _starting(model: Model, x: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> tuple[Marginal, Point]:
+    """Returns the evidence of the rows that the chain learns from, and a point near its mode."""
+
+    def of(blocks: list[np.ndarray]) -> Marginal:
+        rows = np.concatenate(blocks)
+        return MARGINALS[type(model.likelihood)](
+            model, np.ascontiguousarray(x[rows]), y[rows], [*map(len, blocks)]
+        )
+
+    order, are_labels = (
+        np.random.default_rng(0).permutation(len(x)),
+        isinstance(model.likelihood, Categorical),
+    )
+    has_blocks = len(x) > ONE_BLOCK_ROWS and not are_labels
+    count = _ROWS_OF_LABELS if are_labels else ROUGH_ROWS if has_blocks else len(x)
+    point = near_the_mode(marginal := of([np.sort(order[:count])]), rng)
+    if not has_blocks:
+        return best_mode(marginal, point)
+    # Which rows are neighbours depends on the inputs' scales, so the blocks are cut again as those are
+    # learned. Blocks that were cut by other scales lack the close pairs that predictions rest on.
+    for cut in range(_CUTS):
+        blocks = neighbourhoods(model.at(**marginal.values_at(point.position)).prior.mapped(x), _BLOCK_ROWS)
+        places = np.linspace(0, len(blocks) - 1, min(len(blocks), _MOST_BLOCKS), dtype=int)
+        marginal = of([blocks[place] for place in places])
+        point = ascended(marginal, point.position, rng, _ROUNDS_PER_CUT)
+        if cut == 1:  # so that a rougher mode gets blocks of its own
+            marginal, point = best_mode(marginal, point)
+    return marginal, point
 
 
 def _usual_gradients(marginal: Marginal) -> int:
@@ -108,8 +121,8 @@ def _usual_gradients(marginal: Marginal) -> int:
     return int(np.clip(_WORK / work, _FEWEST_GRADIENTS, _MOST_GRADIENTS))
 
 
-def _chain(marginal: Marginal, gradients: int, rng: np.random.Generator) -> list[_State]:
-    point, step, curvatures, states = _near_the_mode(marginal, rng), 0.3, list[np.ndarray](), []
+def _chain(marginal: Marginal, point: Point, gradients: int, rng: np.random.Generator) -> list[_State]:
+    step, curvatures, states = 0.3, list[np.ndarray](), []
     warmup, spent, made = _WARMUP_SHARE * gradients, 0, 0
     while spent < gradients:
         if len(curvatures) <= _WARMUP_STAGES * min(spent / warmup, 1):
@@ -120,7 +133,7 @@ def _chain(marginal: Marginal, gradients: int, rng: np.random.Generator) -> list
         # The step adapts ever less, which keeps the right limit.
         step = min(step * math.exp((acceptance - _ACCEPTANCE) * 4 / (made + 4)), 1.0)
         if marginal.has_latents:
-            point = _point(marginal, marginal.renew(point, rng, spent <= warmup))
+            point = point_at(marginal, marginal.renew(point, rng, spent <= warmup))
         if spent > warmup:
             states.append((point.position, marginal.latents))
     count = min(len(states), max(draw_count(len(marginal.x)), _FEWEST_DRAWS))
@@ -132,21 +145,10 @@ def _with_every_row(
 ) -> list[_State]:
     """Draws the latent variables of all rows, at hyperparameters that were learned from some of them."""
     states = []
-    for number, position in enumerate([positions[0]] * _ROUNDS + positions):
-        marginal.renew(_point(marginal, position, roughly=True), rng, number < _ROUNDS)
+    for number, position in enumerate([positions[0]] * ROUNDS + positions):
+        marginal.renew(point_at(marginal, position, roughly=True), rng, number < ROUNDS)
         states.append((position, marginal.latents))
-    return states[_ROUNDS:]
-
-
-def _point(marginal: Marginal, position: np.ndarray, roughly: bool = False) -> Point:
-    """A noise that float64 only just resolves on some rows may be too low on others, so it is raised."""
-    for rise in _NOISE_RISES if marginal.noise else [0]:
-        if point := marginal.at(np.append(position[:-1], position[-1:] + rise), roughly):
-            return point
-    raise WidthwiseError(
-        "the NNGP's covariance is singular or overflows; standardise the data, raise the noise sd or lower "
-        "the depth"
-    )
+    return states[ROUNDS:]
 
 
 @np.errstate(over="ignore")  # a trajectory that diverges is rejected
@@ -170,48 +172,7 @@ def _trajectory(
 def roughly_fitted(model: Model, x: np.ndarray, y: np.ndarray) -> Model:
     """Fixes the hyperparameters near their mode, which is quickly found."""
     marginal = MARGINALS[type(model.likelihood)](model, x, y)
-    return model.at(**marginal.values_at(_near_the_mode(marginal, np.random.default_rng(0)).position))
-
-
-def _near_the_mode(marginal: Marginal, rng: np.random.Generator) -> Point:
-    """Climbs on some of the rows, and then on all. It stops early, since the mode itself is not typical."""
-    x, y, places = marginal.x, marginal.y, marginal.places
-    position = np.zeros(marginal.size)
-    # The first layer starts with a variance near 1, whatever the inputs' number and units.
-    if own := places.get("weight_variance"):
-        size = max(float(np.mean(np.sum(x**2, axis=1))), 1e-6)
-        position[own] = -math.log(size) / marginal.hyperpriors["weight_variance"].sd
-    if own := places.get("directions"):  # at 0 they would have no slope
-        position[own] = 0.3 * rng.standard_normal(len(position[own]))
-    if noise := marginal.noise:
-        position[-1] = math.log(np.clip(np.std(y) / 2, noise.flat_from, noise.highest / 2))
-    for count in sorted({min(_ROUGH_ROWS, len(x)), len(x)}):
-        rows = np.sort(rng.permutation(len(x))[:count])
-        part = marginal if count == len(x) else type(marginal)(marginal.model, x[rows], y[rows])
-        for _ in range(_ROUNDS if marginal.has_latents else 0):
-            position = part.renew(_point(part, position, roughly=True), rng, True)
-            position = _climb(part, position, _ROUND_GRADIENTS)
-        if not marginal.has_latents:
-            position = _climb(part, position, _SEARCH_GRADIENTS)
-    return _point(marginal, position)
-
-
-def _climb(marginal: Marginal, start: np.ndarray, gradients: int) -> np.ndarray:
-    best = _point(marginal, start, roughly=True)
-    wall = 1e3 + abs(best.log_density)  # a finite loss, from which the search can turn back
-
-    def loss(position: np.ndarray) -> tuple[float, np.ndarray]:
-        nonlocal best
-        if not (point := marginal.at(position.copy(), roughly=True)):
-            return wall, np.zeros(len(position))
-        best = max(best, point, key=lambda each: each.log_density)
-        return -point.log_density, -point.gradient
-
-    if len(start):
-        minimize(
-            loss, best.position, jac=True, method="L-BFGS-B", options={"maxfun": gradients, "ftol": 1e-4}
-        )
-    return best.position
+    return model.at(**marginal.values_at(near_the_mode(marginal, np.random.default_rng(0)).position))
 
 
 def at_typical_values(model: Model, x: np.ndarray, y: np.ndarray) -> Model:

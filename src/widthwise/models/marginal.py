@@ -33,7 +33,8 @@ class Marginal:
 
     def __init__(self, model: Model, x: np.ndarray, y: np.ndarray, sizes: Sequence[int] = ()) -> None:
         self.model, self.x, self.y, self.targets = model, x, y, y[:, None]
-        self.blocks = [slice(*ends) for ends in pairwise([0, *accumulate(sizes or [len(x)])])]
+        self.sizes = sizes or [len(x)]
+        self.blocks = [slice(*ends) for ends in pairwise([0, *accumulate(self.sizes)])]
         self.hyperpriors = dict(model.inferred)
         self.noise = self.hyperpriors.pop("noise_sd", None)
         self._shapes, self.places, self.size = model.shapes, {}, 0
@@ -97,6 +98,12 @@ class Point:
         marginal = self._marginal
         values, noise = marginal.values_at(self.position), marginal.noise_at(self.position)
         return (Block(marginal, values, noise, rows, roughly) for rows in marginal.blocks)
+
+    def left_out(self) -> tuple[np.ndarray, np.ndarray]:
+        """Returns each row's residual and the variance of f there, given the other rows of its block."""
+        parts = [(each.solved[:, 0], each.inverse.diagonal(), each.noise_variances) for each in self.blocks]
+        solved, precisions, noise_variances = np.hstack(parts)
+        return solved / precisions, np.maximum(1 / precisions - noise_variances, 0)
 
     def curvature(self, rng: np.random.Generator) -> np.ndarray:
         """Returns the prior's precision plus Fisher's information, which is the covariance of the slope."""
