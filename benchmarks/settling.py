@@ -2,7 +2,8 @@
 
 python -m benchmarks.settling TABLES energy yacht
 
-The run starts at about the shortest that `compare` makes, and is doubled until it settles. To time another version, put its source on PYTHONPATH.
+The run starts at about the shortest that `compare` makes, and is doubled until it settles.
+To time another version, put its source on PYTHONPATH.
 """
 
 import sys

@@ -1,7 +1,10 @@
 """A limit's chain must find the fine detail that a network would, and never a mode that only remembers."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
+from harness import sample
 from scipy import stats
 
 from widthwise.models import drawn_limit
@@ -10,6 +13,8 @@ from widthwise.models.limit import fit_limit
 from widthwise.models.model import ROBUST_NOISE, TABLE_NOISE, Model
 from widthwise.models.network import Network
 from widthwise.models.priors import DirectionsPrior, RelevancePrior
+from widthwise.samplers.hmc.settings import HmcSettings
+from widthwise.samplers.interface import Problem
 
 NOISE_SD = 0.05
 DETAILS = {
@@ -49,6 +54,14 @@ def test_blocks_of_a_large_table_show_its_detail(monkeypatch):
     monkeypatch.setattr(drawn_limit, "_BLOCK_ROWS", 150)
     drawn = drawn_limit.draw_hyperparameters(model_of(), *table("along one input", 2100))
     assert drawn["noise_sd"].mean() == pytest.approx(NOISE_SD, rel=0.1)
+
+
+def test_a_network_finds_the_detail_that_its_limit_does():
+    x, y = table("along one input", 600)
+    model = replace(model_of(), network=Network("relu", 30, 5))
+    problem = Problem(model, x[:200], y[:200], x[:25], 0)
+    fit = sample([problem], HmcSettings(chains=2, max_iterations=450, max_minutes=None), 100)[0]
+    assert fit.hyperparameters["noise_sd"].mean(axis=1).min() < 1.5 * NOISE_SD  # and 0.22 if it is missed
 
 
 def test_rows_that_repeat_do_not_lead_to_a_mode_without_noise():

@@ -79,7 +79,7 @@ def test_a_benchmark_is_judged_on_the_test_rows_that_copy_no_other(is_benchmark,
     rng = np.random.default_rng(0)
     once = pd.DataFrame({"x": rng.normal(size=60)}).eval("y = sin(x)") + 0.1 * rng.normal(size=(60, 2))
     frame = pd.concat([once, once[:25]], ignore_index=True)
-    monkeypatch.setattr(score, "_keeps_copies", lambda _: is_benchmark)
+    monkeypatch.setattr(score, "BENCHMARKS", ["mine"] if is_benchmark else [])
     run = own_sweep(frame, tmp_path, {"keep_copies": True}, widths=[8])
     fit, verdict = (pd.read_csv(run.table(name)).iloc[0] for name in ("fits", "real_data"))
     model = widthwise.load(tmp_path / "results" / fit["posterior"])

@@ -13,7 +13,7 @@ from widthwise.samplers.hmc.draws import hyperparameters_of, weights_of
 from widthwise.samplers.hmc.kernel import advance
 from widthwise.samplers.hmc.layout import State, new_work
 from widthwise.samplers.hmc.settings import HmcSettings
-from widthwise.samplers.hmc.start import new_model, new_state, principal_axes
+from widthwise.samplers.hmc.start import new_model, new_state, principal_axes, rough_start
 from widthwise.samplers.interface import Fit, Problem, evenly_spaced
 from widthwise.samplers.rounds import Rounds
 
@@ -37,9 +37,9 @@ class Chains(Rounds):
         self._max_sweeps = max(settings.max_iterations, 12)  # the diagnostics need a few draws
         self._warmup = min(_WARMUP, self._max_sweeps // 3)
         network, chains = problem.model.network, settings.chains
-        self._axes = principal_axes(problem)
-        self._model = new_model(problem, self._warmup, self._axes)
-        self._state = new_state(self._model, problem, chains)
+        self._axes, self._rough = principal_axes(problem), rough_start(problem)
+        self._model = new_model(problem, self._warmup, self._axes, self._rough)
+        self._state = new_state(self._model, problem, chains, self._rough)
         leapfrog_seconds = seconds_per_leapfrog(len(problem.x), network)
         self._works = [new_work(self._model) for _ in range(chains if leapfrog_seconds > _SLOW_STEP else 1)]
         self._budget = math.ceil(_STEP_SECONDS / leapfrog_seconds)
@@ -106,7 +106,7 @@ class Chains(Rounds):
         for name, array in self._plain_state().items():
             array[...] = snapshot[name]
         self._axes = np.array(snapshot["axes"])
-        self._model = new_model(self._problem, self._warmup, self._axes)
+        self._model = new_model(self._problem, self._warmup, self._axes, self._rough)
         self._round_end, *thins = snapshot["counters"].tolist()
         records = {name: snapshot[f"history.{name}"] for name in self._probes.records | self._draws.records}
         self._probes.restore(len(records["probes"]), thins[0], records)

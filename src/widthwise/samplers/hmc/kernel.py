@@ -43,11 +43,12 @@ def _cheap_moves(model: Model, work: Work, status: Status, weights: np.ndarray, 
     mean, squares = residual_sums(model, work)
     if model.likelihood != GAUSSIAN:
         forces.add_biases(model, work)
-    if model.spread_sd:
+    is_free = status.sweeps >= model.held_sweeps
+    if model.spread_sd and is_free:
         move_sds(model, work, status, weights)
-    elif model.infer_weight:
+    elif model.infer_weight and is_free:
         conditionals.move_weight_sd(model, status, weights)
-    if model.infer_bias:
+    if model.infer_bias and is_free:
         conditionals.move_bias_sd(model, work, status, weights, mean)
     if model.likelihood == STUDENT:
         conditionals.move_student_noise(model, work, status)

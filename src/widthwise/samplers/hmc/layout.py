@@ -100,6 +100,7 @@ class Model(NamedTuple):
     outputs: int
     output_freedom: int  # of the `student` prior, and 0 under any other
     warmup: int
+    held_sweeps: int  # for which the prior sds stay where they started
     input_power: float  # the mean square of a row's length
     target_sd: float
     fixed_noise_sd: float  # 0 when it is inferred

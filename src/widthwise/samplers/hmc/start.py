@@ -1,12 +1,17 @@
 """From a table and a prior to the compiled sampler's model, and to dispersed starting points."""
 
 import math
-from dataclasses import astuple
+from contextlib import suppress
+from dataclasses import astuple, replace
 
 import numpy as np
 
+from widthwise.errors import WidthwiseError
 from widthwise.models.likelihoods import Categorical, GaussianNoise, Likelihood, StudentNoise
+from widthwise.models.marginal import Marginal
+from widthwise.models.modes import best_mode, near_the_mode
 from widthwise.models.priors import GaussianPrior, RelevancePrior
+from widthwise.models.threads import one_blas_thread
 from widthwise.samplers.activation_table import compiled_form
 from widthwise.samplers.hmc import layout
 from widthwise.samplers.hmc.layout import (
@@ -24,6 +29,8 @@ from widthwise.samplers.simd.tiles import (
     in_lanes,
 )
 
+_SEARCHED_ROWS = 500
+_HELD_SHARE = 0.6  # of warm-up, for which a rough start's sds are held
 _NOISE_OF_LABELS = math.sqrt(2)  # Steps are set by the noise, and a label tells at most as much of f as this.
 
 
@@ -46,7 +53,27 @@ def _compiled(likelihood: Likelihood) -> tuple[int, np.ndarray]:
     return layout.GAUSSIAN, np.zeros((0, 0))
 
 
-def new_model(problem: Problem, warmup: int, axes: np.ndarray) -> Model:
+@one_blas_thread()
+def rough_start(problem: Problem) -> RelevancePrior | None:
+    """Returns the prior of the limit's rough mode, if that predicts better than its smooth one.
+
+    While the noise is high, fine detail does not show, so chains left alone would all take it for noise.
+    """
+    prior, noise, rng = problem.model.prior, problem.model.inferred.get("noise_sd"), np.random.default_rng(0)
+    if not (isinstance(prior, RelevancePrior) and noise):
+        return None
+    model = replace(problem.model, likelihood=GaussianNoise(noise))  # which is the quickest to search under
+    some = rng.permutation(len(problem.x))[:_SEARCHED_ROWS]
+    marginal = Marginal(model, np.asarray(problem.x, float)[some], np.asarray(problem.y, float)[some])
+    with suppress(WidthwiseError):  # A network may still fit rows whose limit float64 cannot resolve.
+        found, point = best_mode(marginal, near_the_mode(marginal, rng))
+        if found is not marginal:
+            # Rounding keeps the last digits of BLAS, which vary between machines, out of the draws.
+            return prior.at(marginal.values_at(point.position.round(2)))
+    return None
+
+
+def new_model(problem: Problem, warmup: int, axes: np.ndarray, rough: RelevancePrior | None = None) -> Model:
     """Turns the inputs to the given orthogonal axes, along each of which the weights get their own step."""
     x, y, probes = (np.asarray(array, float) for array in (problem.x, problem.y, problem.probes))
     network, inferred = problem.model.network, problem.model.inferred
@@ -84,6 +111,7 @@ def new_model(problem: Problem, warmup: int, axes: np.ndarray) -> Model:
         outputs=int(network.outputs),
         output_freedom=problem.model.prior.output_freedom or 0,
         warmup=int(warmup),
+        held_sweeps=int(_HELD_SHARE * warmup) if rough else 0,
         input_power=float(power.sum()),
         target_sd=float(max(size, fixed_noise_sd or noise.flat_from)),
         fixed_noise_sd=float(fixed_noise_sd),
@@ -97,7 +125,7 @@ def new_model(problem: Problem, warmup: int, axes: np.ndarray) -> Model:
     )
 
 
-def new_state(model: Model, problem: Problem, chains: int) -> State:
+def new_state(model: Model, problem: Problem, chains: int, rough: RelevancePrior | None = None) -> State:
     """Each chain starts from its own draw of the prior, by its own stream of random numbers."""
     weights, trial, momentum = (allocate(chains, *weights_shape(model)) for _ in range(3))
     status = np.zeros(chains, STATUS)
@@ -116,6 +144,12 @@ def new_state(model: Model, problem: Problem, chains: int) -> State:
                 if variance in problem.model.inferred
                 else math.log(problem.model.hyperparameters[variance]) / 2
             )
+    if rough:
+        status["log_weight_sd"] = status["usual_weight"] = math.log(rough.weight_variance) / 2
+        status["log_bias_sd"] = status["usual_bias"] = math.log(rough.bias_variance) / 2
+        logs = np.r_[rough.spread * rough.input_offsets, 0, math.log(rough.output_variance)] / 2
+        rows["log_sd"] = rows["trial"] = rows["usual"] = logs
+        rows["sd"], rows["prior_sd"][:, :-2] = np.exp(logs), rough.spread / 2
     status["log_noise_sd"] = np.clip(math.log(model.target_sd), model.log_noise_low, model.log_noise_high)
     steps, at_probes = np.zeros(weights.shape[:2]), np.zeros((chains, len(problem.probes)))
     inputs = len(model.gram) if model.spread_sd else 0

@@ -30,7 +30,7 @@ def plan(model: Model, work: Work, status: Status, steps: np.ndarray) -> None:
     still and fit their steps to them, and half move them and fit their steps to their usual values.
     """
     # At first the network is far from the data, and a free prior sd would be thrown far into its tail.
-    is_settled = 5 * status.sweeps >= model.warmup
+    is_settled = 5 * status.sweeps >= model.warmup and status.sweeps >= model.held_sweeps
     moves_sds = is_settled and uniform(status) < 0.5
     weight_sd = math.exp(status.usual_weight if moves_sds else status.log_weight_sd)
     bias_sd = math.exp(status.usual_bias if moves_sds else status.log_bias_sd)

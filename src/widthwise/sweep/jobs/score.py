@@ -11,9 +11,10 @@ from widthwise.cells.cell import Cell
 from widthwise.cells.sources import Source
 from widthwise.cells.span import Span
 from widthwise.data.benchmarks import BENCHMARKS
+from widthwise.data.splits import SplitDataset
 from widthwise.errors import WidthwiseError
 from widthwise.fitting.baselines import Baselines, scores_against_limit
-from widthwise.fitting.scoring import score_network
+from widthwise.fitting.scoring import Task, score_network
 from widthwise.fitting.stored import open_block
 from widthwise.models.activations import activation_named
 from widthwise.models.model import Model
@@ -47,7 +48,7 @@ def score_block(
     batches, is_synthetic = compiled_if_it_pays(cell, len(span.datasets)), isinstance(cell.source, Source)
     with open_block(store, cell, span) as block:
         for number, dataset, problem, fit in block.fits(span.datasets):
-            task = dataset.without_copies() if _keeps_copies(cell) else dataset
+            task = _scored_part(cell, dataset)
             baselines = Baselines(
                 task, is_synthetic, None if is_synthetic else store.limits(cell.source.name)
             )
@@ -68,9 +69,10 @@ def score_block(
     log.info("%s/%s: scored %d fits", cell.name, span, len(rows))
 
 
-def _keeps_copies(cell: Cell) -> bool:
-    """A benchmark keeps them, for the literature's splits. A user's table loses them when it is read."""
-    return cell.source.generator in BENCHMARKS
+def _scored_part(cell: Cell, dataset: Task) -> Task:
+    """A benchmark keeps copies for the literature's splits. A user's table loses them when it is read."""
+    has_copies = cell.source.generator in BENCHMARKS
+    return dataset.without_copies() if has_copies and isinstance(dataset, SplitDataset) else dataset
 
 
 def compiled_if_it_pays(cell: Cell, fits: int) -> Conditionals | None:
