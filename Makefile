@@ -13,7 +13,7 @@ EXTRAS_cuda := dev,cuda
 
 .PHONY: install demo test test-slow test-kills test-signals lint bench bench-gpu bench-blackjax bench-laptop bench-memory \
 	test-newest test-lowest gpu-check gpu-wheels bench-gpu-model bench-host bench-digits bench-large bench-tables bench-verdicts \
-	bench-likelihoods bench-peers bench-sizes findings
+	bench-likelihoods bench-peers bench-settling bench-sizes findings
 
 install: $(READY)
 
@@ -88,6 +88,9 @@ bench-verdicts: $(READY)
 bench-likelihoods: $(READY)
 	for part in gradients limits outliers labels; do $(BIN)/python -m benchmarks.likelihoods $$part results/benchmarks/likelihoods || exit; done
 	for part in splits depths; do $(BIN)/python -m benchmarks.likelihoods $$part results/benchmarks/likelihoods $(TABLES) || exit; done
+
+bench-settling: $(READY)
+	$(BIN)/python -m benchmarks.settling $(TABLES) energy yacht
 
 bench-sizes: $(READY)
 	$(BIN)/python -m benchmarks.sizes $(TABLES) "$$(mktemp -d)" boston power:1000 power

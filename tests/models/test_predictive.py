@@ -31,3 +31,11 @@ def test_the_predictive_is_the_mixture_of_each_draws_gp(width, monkeypatch):
     np.testing.assert_allclose(np.exp(found.log_density_quarter), densities[::4].mean(0))
     drawn = norm.pdf(y[7:], network.output(weights, x[7:]), 0.3)
     np.testing.assert_allclose(np.exp(found.log_density_draws), drawn.mean(0))
+
+
+def test_a_noise_that_rounding_would_swamp_still_counts():
+    """Two equal columns leave their difference to the noise alone, and their sum to the data."""
+    column, noise = 1e4 * np.random.default_rng(0).normal(size=(1, 30, 1)), np.array([[1e-10]])
+    (root,) = predictive.noisy_inverse_root(np.tile(column, 2), noise)
+    assert np.sum((root @ [1, -1]) ** 2) == pytest.approx(2 / 1e-10, rel=1e-4)
+    assert np.sum((root @ [1, 1]) ** 2) == pytest.approx(1 / np.sum(column**2), rel=1e-4)

@@ -16,6 +16,7 @@ from widthwise.models.model import Model
 from widthwise.models.network import Network
 
 _NUMBERS_AT_ONCE = 200_000  # keeps a batch of features in cache
+_MOST_RESOLVED = 1e12  # times the noise variance, in an entry of a Gram matrix
 
 
 class Predictive(NamedTuple):
@@ -168,19 +169,24 @@ def conditionals(
     for design, output_layer, noise, _ in designs(model, draws, np.concatenate([x, x_test])):
         train, test = design[:, :rows], design[:, rows:]
         if units <= rows:
-            inverse_root = noisy_inverse_root(train.mT @ train, noise)
+            inverse_root = noisy_inverse_root(train, noise)
             projected, whitened = test @ inverse_root.mT, inverse_root @ (y @ train)[..., None]
             variance = noise * squared_norm(projected)
         else:
-            inverse_root = noisy_inverse_root(train @ train.mT, noise)
+            inverse_root = noisy_inverse_root(train.mT, noise)
             projected, whitened = test @ (inverse_root @ train).mT, inverse_root @ y[:, None]
             variance = np.maximum(squared_norm(test) - squared_norm(projected), 0)
         f = test @ output_layer[..., None]
         yield (projected @ whitened)[..., 0], variance, f[..., 0], noise
 
 
-def noisy_inverse_root(gram: np.ndarray, noise: np.ndarray) -> np.ndarray:
-    return np.linalg.inv(np.linalg.cholesky(gram + noise[..., None] * np.eye(gram.shape[-1])))
+def noisy_inverse_root(columns: np.ndarray, noise: np.ndarray) -> np.ndarray:
+    """Inverts a lower root of the columns' Gram matrix, with the noise variance added to its diagonal."""
+    gram, ridge = columns.mT @ columns, noise[..., None] * np.eye(columns.shape[-1])
+    if np.all(gram.diagonal(axis1=-2, axis2=-1) < _MOST_RESOLVED * noise):
+        return np.linalg.inv(np.linalg.cholesky(gram + ridge))
+    # Rounding in the Gram matrix would swamp this noise. The slower QR factorisation does not form it.
+    return np.linalg.inv(np.linalg.qr(np.concatenate([columns, ridge**0.5], axis=-2), "r").mT)
 
 
 def squared_norm(rows: np.ndarray) -> np.ndarray:

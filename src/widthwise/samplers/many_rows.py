@@ -75,7 +75,7 @@ def _integrated(model: Model, draws: Draws, x: np.ndarray, y: np.ndarray) -> np.
     rng, units, found = np.random.default_rng(0), model.network.width + 1, []
     count = min(-(-_SPREAD_DRAWS // len(draws.weights)), units)
     for design, _, noise, sds in designs(model, draws, x):
-        root = noisy_inverse_root(design.mT @ design, noise)
+        root = noisy_inverse_root(design, noise)
         mean = root.mT @ (root @ (y @ design)[..., None])
         turns = np.linalg.qr(rng.standard_normal((len(root), units, count)))[0]
         spread = root.mT @ turns * np.sqrt(noise * units / count)[..., None]
