@@ -93,7 +93,7 @@ bench-settling: $(READY)
 	$(BIN)/python -m benchmarks.settling $(TABLES) energy yacht
 
 bench-sizes: $(READY)
-	$(BIN)/python -m benchmarks.sizes $(TABLES) "$$(mktemp -d)" boston power:1000 power
+	$(BIN)/python -m benchmarks.sizes $(TABLES) "$$(mktemp -d)" power:1000 power
 	$(BIN)/python -m benchmarks.sizes $(TABLES) "$$(mktemp -d)" protein --max-iterations=150
 
 # The peer pins an old BlackJAX, so it gets an environment of its own.
