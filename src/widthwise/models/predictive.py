@@ -186,7 +186,8 @@ def noisy_inverse_root(columns: np.ndarray, noise: np.ndarray) -> np.ndarray:
     if np.all(gram.diagonal(axis1=-2, axis2=-1) < _MOST_RESOLVED * noise):
         return np.linalg.inv(np.linalg.cholesky(gram + ridge))
     # Rounding in the Gram matrix would swamp this noise. The slower QR factorisation does not form it.
-    return np.linalg.inv(np.linalg.qr(np.concatenate([columns, ridge**0.5], axis=-2), "r").mT)
+    upper = np.linalg.qr(np.concatenate([columns, ridge**0.5], axis=-2), "r")
+    return np.linalg.inv(np.asarray(upper).mT)
 
 
 def squared_norm(rows: np.ndarray) -> np.ndarray:
