@@ -24,7 +24,7 @@ from widthwise.samplers.interface import Problem, finish
 from widthwise.samplers.registry import sampler_named
 from widthwise.samplers.sampler import FOLD_DRAWS, Hardware
 
-_GAP = 0.5  # about what the network wins by on these tables, which sets the tolerance
+_GAP = 0.5  # A score may be uncertain by a fifth of its gap, so this asks for it to within 0.1.
 
 
 def scored(train: np.ndarray, test: np.ndarray, iterations: int, seed: int) -> tuple[float, float, Stability]:
@@ -32,8 +32,8 @@ def scored(train: np.ndarray, test: np.ndarray, iterations: int, seed: int) -> t
     scaling = Scaling.of(train)
     (x, y), (x_test, y_test) = scaling.rows(train), scaling.rows(test)
     model = Model(Network("relu", 50, x.shape[1]), RelevancePrior.inferring_all(), ROBUST_NOISE)
-    problems, settings = [Problem(model, x, y, x_test[:25], seed)], HmcSettings(max_iterations=iterations)
-    settings, hmc = settings.model_copy(update={"max_minutes": None}), sampler_named("hmc")
+    problems, hmc = [Problem(model, x, y, x_test[:25], seed)], sampler_named("hmc")
+    settings = HmcSettings(max_iterations=iterations, max_minutes=None)
     hmc.start(problems, settings, FOLD_DRAWS, Hardware()).advance(0)  # compiles
     began = time.process_time()
     (fit,) = finish(hmc.start(problems, settings, FOLD_DRAWS, Hardware()))
