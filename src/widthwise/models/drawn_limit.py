@@ -94,10 +94,8 @@ def _starting(model: Model, x: np.ndarray, y: np.ndarray, rng: np.random.Generat
             model, np.ascontiguousarray(x[rows]), y[rows], [*map(len, blocks)]
         )
 
-    order, are_labels = (
-        np.random.default_rng(0).permutation(len(x)),
-        isinstance(model.likelihood, Categorical),
-    )
+    order = np.random.default_rng(0).permutation(len(x))
+    are_labels = isinstance(model.likelihood, Categorical)
     has_blocks = len(x) > ONE_BLOCK_ROWS and not are_labels
     count = _ROWS_OF_LABELS if are_labels else ROUGH_ROWS if has_blocks else len(x)
     point = near_the_mode(marginal := of([np.sort(order[:count])]), rng)

@@ -71,8 +71,8 @@ def score_block(
 
 def _scored_part(cell: Cell, dataset: Task) -> Task:
     """A benchmark keeps copies for the literature's splits. A user's table loses them when it is read."""
-    has_copies = cell.source.generator in BENCHMARKS
-    return dataset.without_copies() if has_copies and isinstance(dataset, SplitDataset) else dataset
+    is_benchmark = cell.source.generator in BENCHMARKS
+    return dataset.without_copies() if is_benchmark and isinstance(dataset, SplitDataset) else dataset
 
 
 def compiled_if_it_pays(cell: Cell, fits: int) -> Conditionals | None:
