@@ -24,13 +24,13 @@ from widthwise.samplers.hmc.layout import (
     allocate,
     weights_shape,
 )
+from widthwise.samplers.hmc.tuning import COOLING_SHARE
 from widthwise.samplers.interface import Problem
 from widthwise.samplers.simd.tiles import (
     in_lanes,
 )
 
 _SEARCHED_ROWS = 500
-_HELD_SHARE = 0.6  # of warm-up, for which a rough start's sds are held
 _NOISE_OF_LABELS = math.sqrt(2)  # Steps are set by the noise, and a label tells at most as much of f as this.
 
 
@@ -111,7 +111,7 @@ def new_model(problem: Problem, warmup: int, axes: np.ndarray, rough: RelevanceP
         outputs=int(network.outputs),
         output_freedom=problem.model.prior.output_freedom or 0,
         warmup=int(warmup),
-        held_sweeps=int(_HELD_SHARE * warmup) if rough else 0,
+        held_sweeps=int(COOLING_SHARE * warmup) if rough else 0,
         input_power=float(power.sum()),
         target_sd=float(max(size, fixed_noise_sd or noise.flat_from)),
         fixed_noise_sd=float(fixed_noise_sd),

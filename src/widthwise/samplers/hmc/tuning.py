@@ -17,7 +17,7 @@ _ROUNDING = 1.4  # of ReLU's corner, in units of what one step changes a unit's 
 _CAUTIOUS_SHARE = 0.6  # of the step that would make a later layer as stiff as one input's weights
 _GAIN = 0.7  # by which a hidden layer passes on a change, if its weights' variance is 1
 _CENTRE_SHARE = 0.3  # of the step that would make an output's centre as stiff as one input's weights
-_COOLING_SHARE = 0.6  # of warm-up
+COOLING_SHARE = 0.6  # of warm-up
 _LIGHT_SHARE = 0.85  # of warm-up
 _MAX_LOG_STEP = 5.0  # where a ceiling sets the step, tuning would otherwise raise it without end
 
@@ -116,7 +116,7 @@ def tune(model: Model, rows: np.ndarray, status: Status, acceptance: float) -> N
 @inner
 def cool(model: Model, status: Status) -> None:
     """Keeps the noise above a floor that falls from the target's sd during the first part of warm-up."""
-    left = 1 - status.sweeps / (_COOLING_SHARE * model.warmup)
+    left = 1 - status.sweeps / (COOLING_SHARE * model.warmup)
     lowest, highest = model.log_noise_flat, min(math.log(model.target_sd), model.log_noise_high)
     if model.fixed_noise_sd > 0:
         lowest, highest = math.log(model.fixed_noise_sd), math.log(model.target_sd)
